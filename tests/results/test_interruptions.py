@@ -12,6 +12,7 @@ import psutil
 import pytest
 
 from matebox.box.results.journal import recover
+from matebox.config.disk import file_lock
 from matebox.errors import MateboxError, TaskError
 from support.finished_box import numbered, state
 from support.scratch import write
@@ -110,7 +111,8 @@ def test_a_killed_apply_is_rolled_back_with_no_further_command(scratch, project,
     before = state(scratch, project)
     assert strike(box.apply, kill_alone, 8)
     eventually(lambda: not list(box.dir.parent.glob(".apply/*/journal.json")), 30)
-    assert state(scratch, project) == before
+    with file_lock(next(box.dir.parent.glob(".apply/*/lock"))):  # The journal goes before the last clearing away.
+        assert state(scratch, project) == before
 
 
 @pytest.mark.parametrize("moved", [False, True])

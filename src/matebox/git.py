@@ -33,6 +33,7 @@ _CALLERS_VARIABLES = frozenset(
 )
 _DISK_FULL = (b"no space left", b"disk quota", b"out of diskspace", b"unable to write")
 _PACK = ("-c", "pack.compression=1", "pack-objects", "--quiet", "--non-empty", "--delta-base-offset", "--window=0")
+_LIST = ("rev-list", "--ignore-missing", "--stdin")
 _QUIET = {"GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0", "GIT_NO_REPLACE_OBJECTS": "1", "LC_ALL": "C"}
 _OWN_IDENTITY = {
     f"GIT_{role}_{part}": value
@@ -86,27 +87,32 @@ class Git(NamedTuple):
         """The output of a command that was given `-z`."""
         return [os.fsdecode(field) for field in self.run(*args, stdin=stdin).stdout.split(b"\0")[:-1]]
 
-    def copy_objects(self, own: str, target: Path, *options: str, names: Iterable[str]) -> None:
+    def copy_objects(self, own: str, target: Path, names: Iterable[str]) -> None:
         """Packs some of this repository's objects, which are in the folder `own`, into another's object folder."""
-        # Git makes its temporary files in the object folder, which therefore must not be the user's.
-        git = self.with_env(GIT_OBJECT_DIRECTORY=str(target), GIT_ALTERNATE_OBJECT_DIRECTORIES=quoted(own))
-        args, asked = (*_PACK, *options, f"{target}/pack/pack"), os.fsencode(lines(names))
-        if "--revs" in options:  # A whole history takes long enough to outlive a box that is stopped.
-            self._checked(args, process.run_detached(git.argv(*args), git.env, seconds=_COPY_SECONDS, stdin=asked))
-        else:
-            git.run(*args, stdin=asked)
+        self._writing_to(target, own).run(*_PACK, f"{target}/pack/pack", stdin=os.fsencode(lines(names)))
 
-    def copy_latest_if_long(self, own: str, target: Path, revisions: Sequence[str]) -> bool:
-        """Copies only the latest few of these commits, with all their files. False, with nothing done, if few."""
-        listing = ("rev-list", "--ignore-missing", "--stdin")
-        asked = lines(revisions).encode()
-        if not self.text(*listing, f"--skip={LONG_HISTORY}", "--max-count=1", stdin=asked):
-            return False
-        latest = self.text(*listing, "--parents", f"--max-count={_LATEST}", stdin=asked).split("\n")
+    def copy_history(self, own: str, target: Path, revisions: Iterable[str], *options: str) -> None:
+        """Likewise with all that these reach. That takes long enough to outlive a box that is stopped."""
+        git, args = self._writing_to(target, own), (*_PACK, *options, "--revs", f"{target}/pack/pack")
+        asked = os.fsencode(lines(revisions))
+        self._checked(args, process.run_detached(git.argv(*args), git.env, seconds=_COPY_SECONDS, stdin=asked))
+
+    def _writing_to(self, target: Path, own: str) -> Git:
+        # Git makes its temporary files in the object folder, which therefore must not be the user's.
+        return self.with_env(GIT_OBJECT_DIRECTORY=str(target)).also_reading(own)
+
+    def also_reading(self, objects: str) -> Git:
+        return self.with_env(GIT_ALTERNATE_OBJECT_DIRECTORIES=quoted(objects))
+
+    def is_long(self, revisions: Sequence[str]) -> bool:
+        return bool(self.text(*_LIST, f"--skip={LONG_HISTORY}", "--max-count=1", stdin=lines(revisions).encode()))
+
+    def copy_latest(self, own: str, target: Path, revisions: Sequence[str]) -> None:
+        """The latest few of these commits, with all their files."""
+        latest = self.text(*_LIST, "--parents", f"--max-count={_LATEST}", stdin=lines(revisions).encode()).split("\n")
         # Git shows a merge only if it can read each parent, however old.
         parents = [parent for line in latest[:_SHOWN] for parent in line.split()[1:]]
         self.copy_commits(own, target, [*(line.split()[0] for line in latest), *parents])
-        return True
 
     def copy_commits(self, own: str, target: Path, commits: Sequence[str]) -> None:
         """With those of their files that `target` lacks, and without their parents."""
@@ -119,7 +125,7 @@ class Git(NamedTuple):
                 stdin=lines(f"{line.partition(' ')[0]} ." for line in found).encode(),
             )
             found = [line for line, answer in zip(found, answers.split("\n"), strict=True) if answer != "."]
-        self.copy_objects(own, target, names=found)
+        self.copy_objects(own, target, found)
 
     def resolve(self, revision: str) -> str | None:
         done = self.attempt("rev-parse", "--quiet", "--verify", "--end-of-options", revision)
@@ -133,6 +139,11 @@ class Git(NamedTuple):
         """Whether all that came after `commit` is here. Where history is cut, a commit seems to have no parent."""
         reached = all(self.is_ancestor(commit, tip) for tip in tips)
         return reached and not self.text("rev-list", "--max-parents=0", *tips, f"^{commit}", "--")
+
+    def can_compare(self, one: str, other: str) -> bool:
+        """Whether git finds where these two parted, or that they never met, without running into a missing commit."""
+        done = self.attempt("merge-base", "--all", "--end-of-options", one, other)
+        return done.code in (0, 1) and not done.stderr
 
     def is_ancestor(self, ancestor: str, descendant: str) -> bool:
         return self.attempt("merge-base", "--is-ancestor", ancestor, descendant).code == 0

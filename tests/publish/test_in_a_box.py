@@ -35,7 +35,7 @@ async def test_a_box_with_no_token_or_key_publishes_signed_commits_and_hears_the
     tips = await asyncio.to_thread(destination.fetch)
     prepare_commit(destination.mirror.path, tips.start, box_dir, BRANCH, environ)
     publisher = Publisher(box_dir / "repo.git", destination, environ, [].append, protected=())
-    await publisher.refresh(tips)
+    await publisher.refresh()
     server = GatewayServer({GIT_PREFIX: lambda: GitRoute(publisher, Signer.from_settings(None, environ))})
     workspace = Workspace(box_dir, environ)
 

@@ -5,7 +5,7 @@ import pytest
 
 from matebox.errors import MateboxError, ServiceError, UsageError
 from matebox.gateway.git.destination import Destination
-from matebox.gateway.git.mirror import Mirror, idle_mirrors
+from matebox.gateway.git.mirror import DEPTHS, Mirror, idle_mirrors
 from matebox.gateway.git.remote import Remote, Timeouts
 from support.git_servers import free_port, sshd
 from support.publishing import BRANCH
@@ -74,13 +74,14 @@ def test_the_mirror_is_seeded_with_nothing_that_the_user_has_not_pushed(scratch,
 @pytest.mark.parametrize("newer", [0, 2])
 def test_a_shallow_checkout_starts_a_mirror_and_the_next_fetch_makes_it_whole(scratch, forge, newer):
     first = forge.tip("main")
-    forge.commit("main", {"b": "1"})
+    for number in range(DEPTHS[0]):
+        forge.commit("main", {"b": str(number)})
     scratch.git(scratch.root, "clone", "-q", "--depth=1", forge.path.as_uri(), "cut")
     for number in range(newer):
         forge.commit("main", {"c": str(number)})
     mirror = mirror_of(scratch, Remote.of_checkout(scratch.root / "cut", scratch.environ))
 
-    assert mirror.fetch([MAIN], latest_will_do=True) == [forge.tip("main")]
+    assert mirror.fetch_latest([MAIN]) == [forge.tip("main")]
     assert mirror.gave_only_latest
     assert not mirror.git.resolve(f"{first}^{{commit}}")
     assert mirror.fetch([MAIN]) == [forge.tip("main")]

@@ -13,9 +13,11 @@ from matebox.box.work_limit import WorkLimit
 from matebox.config.load import Flags, load_config
 from matebox.config.subscription import with_subscription_limits
 from matebox.demo.model import Bash
+from support.long_history import COMMITS, LOOK, SEEN
 from support.scratch import write
-from support.starting import hurried
+from support.starting import does, hurried, outputs
 from support.tmux import READY, open_terminal
+from support.user import eventually
 
 
 class Anthropic:
@@ -127,6 +129,21 @@ async def test_an_interactive_box_shows_no_cost_and_stops_after_working_alone(us
             terminal.enter("work for long")
             user.model.wait_for(lambda request: "work for long" in request.text)
         assert "with nobody attached" in user("wait", code=4).stdout
+
+    await to_thread(story)
+
+
+@pytest.mark.slow
+async def test_the_agent_follows_setup_without_waiting_for_a_long_history(long, anthropic, held):
+    def story():
+        assert sign_in(long, "pasted") == 0
+        write(long.scratch.home, {".config/matebox/config.toml": 'setup = "cat counter > ~/seen"\n'})
+        long.model.script = does("cat ~/seen", LOOK)
+        long("run", "--subscription", "--detach", "go", env=held.env)
+        eventually(lambda: outputs(long), 50)
+        held.release()
+        long("wait")
+        assert outputs(long) == [str(COMMITS - 1), SEEN]
 
     await to_thread(story)
 

@@ -6,6 +6,7 @@ import pytest
 
 from matebox.gateway.git.mirror import Mirror
 from matebox.gateway.git.remote import Remote
+from matebox.workflows.security.subject import fetch_change
 
 REFS = ["refs/heads/main", "refs/heads/feature"]
 
@@ -31,10 +32,11 @@ class History:
         stream = "".join(self.commits).encode()
         subprocess.run(["git", "fast-import", "--quiet"], input=stream, cwd=self.path, env=environ, check=True)
         main, head = git(self.path, "rev-parse", *REFS).split()
-        mirror = Mirror(self.scratch.root / "mirrors", Remote(self.path.as_uri(), environ), environ, shallow=True)
+        mirror = Mirror(self.scratch.root / "mirrors", Remote(self.path.as_uri(), environ), environ)
         start = git(self.path, "merge-base", main, head, check=False) or None
-        assert mirror.fetch_to_merge_base(REFS, head, None) == (main, start)
-        return int(mirror.git.text("rev-list", "--count", "--all"))
+        assert fetch_change(mirror, *REFS, head) == main
+        assert (mirror.git.attempt("merge-base", main, head).text or None) == start
+        return mirror.git.text("cat-file", "--batch-all-objects", "--batch-check").count(" commit ")
 
 
 @pytest.fixture
@@ -42,7 +44,7 @@ def history(scratch):
     return History(scratch)
 
 
-@pytest.mark.parametrize(("behind", "most"), [(3, 25), (50, 500), (450, 1053)])
+@pytest.mark.parametrize(("behind", "most"), [(3, 15), (50, 155), (450, 1053)])
 def test_history_is_fetched_back_to_where_the_branch_began(history, behind, most):
     fork = history.add("main", 600)
     history.add("main", behind, fork)

@@ -63,9 +63,8 @@ class Box(contextlib.ExitStack):
         self.publisher = Publisher(
             self.repo, destination, scratch.environ, self.events.append, held=lambda: [HELD_SECRET], **options
         )
-        tips = destination.fetch()
         self._start_loop()
-        self.wait(self.publisher.refresh(tips))
+        tips = self.wait(self.publisher.refresh())
         self.url = self.wait(self._serve(GitRoute(self.publisher, signer)))
 
         self.user.git(self.user.root, "clone", "-q", "--no-local", "--no-checkout", self.repo, self.work)

@@ -1,59 +1,17 @@
 """A project's first box starts before a long history is copied, and git waits for what it lacks."""
 
-import fcntl
 import json
-import subprocess
-from types import SimpleNamespace
 
 import pytest
 
 from matebox.demo.model import Bash
-from matebox.gateway.git.mirror import Mirror
-from matebox.gateway.git.remote import Remote
-from matebox.git import LONG_HISTORY
+from support.long_history import COMMITS, LOOK, SEEN
 from support.mates import answer
 from support.sandboxes import shell
 from support.scratch import write
 from support.security import VULNERABLE, spotting
-from support.starting import does, host, once, outputs
+from support.starting import does, once, outputs
 from support.user import eventually
-
-COMMITS = LONG_HISTORY + 100
-LOOK = "git rev-list --count HEAD && git describe --abbrev=0 && git show v1:counter && git fsck --connectivity-only"
-SEEN = f"{COMMITS}\nv1\n0"
-
-
-@pytest.fixture
-def long(user):
-    commits = (
-        f"commit refs/heads/main\ncommitter A <a@example.test> {10**9 + index} +0000\ndata 0\n"
-        f"M 644 inline counter\ndata {len(str(index)) + 1}\n{index}\n\n"
-        for index in range(COMMITS)
-    )
-    argv = ["git", "fast-import", "--quiet", "--force"]
-    subprocess.run(argv, cwd=user.project, env=user.environ, input="".join(commits).encode(), check=True)
-    user.git("reset", "--hard")
-    user.git("tag", "-a", "-m", "First", "v1", f"HEAD~{COMMITS - 1}")
-    return user
-
-
-@pytest.fixture
-def hosted(long, github):
-    repository = host(long, github)
-    long.git("update-ref", "refs/remotes/origin/main", "HEAD")
-    return repository
-
-
-@pytest.fixture
-def held(long):
-    """An environment in which no whole history is copied until `held.release()`."""
-    (folder := long.scratch.root / "bin").mkdir()
-    with (long.scratch.root / "gate").open("w") as gate:
-        waiting = f'case "$*" in *pack-objects*--revs*) flock {gate.name} true ;; esac'
-        (folder / "git").write_text(f'#!/bin/sh\n{waiting}\nexec /usr/bin/git "$@"\n')
-        (folder / "git").chmod(0o755)
-        fcntl.flock(gate, fcntl.LOCK_EX)
-        yield SimpleNamespace(env={"PATH": f"{folder}:{long.environ['PATH']}"}, release=gate.close)
 
 
 def test_setup_and_the_agent_begin_without_the_history_and_git_waits_for_it(long, held):
@@ -93,18 +51,18 @@ def printed(user, name):
 
 
 @pytest.mark.slow
-def test_the_security_gate_does_without_the_history(long, hosted, held):
+def test_the_security_gate_does_without_the_history(long, long_hosted, held):
     long.model.script = spotting()
-    hosted.push("maintainer", "query", {"db.py": VULNERABLE}, "Query")
-    pull = hosted.open_pull("maintainer", "query", "Query", "")
+    long_hosted.push("maintainer", "query", {"db.py": VULNERABLE}, "Query")
+    pull = long_hosted.open_pull("maintainer", "query", "Query", "")
     assert "db.py:2" in long("security", "--pr", pull.number, env=held.env, code=1).stdout
     write(long.project, {"db.py": VULNERABLE})
     assert long.result("security", "--base", "HEAD~100", env=held.env, code=1)["files_changed"] == 2
 
 
 @pytest.mark.slow
-def test_a_mate_begins_without_the_history(long, hosted, held):
-    hosted.push("maintainer", "main", {"README.md": "# Counter\n"}, "Explain")
+def test_a_mate_begins_without_the_history(long, long_hosted, held):
+    long_hosted.push("maintainer", "main", {"README.md": "# Counter\n"}, "Explain")
     long.model.script = [Bash("cat README.md"), Bash("git describe --abbrev=0"), answer()]
     long("mates", "run", "docs", "--dry-run", "--detach", "--since", "HEAD", env=held.env)
     eventually(lambda: outputs(long), 50)
@@ -162,34 +120,10 @@ def test_a_history_that_cannot_be_copied_fails_the_run_and_loses_no_work(long):
     assert [(long.project / name).exists() for name in ("acted", "wrong")] == [True, False]
 
 
-def test_a_box_that_publishes_gets_its_whole_history_and_tags(long, hosted):
+def test_a_box_that_publishes_gets_its_whole_history_and_tags(long, long_hosted):
     long.git("branch", "fix", "HEAD~1000")
     long.model.script = does(LOOK, "echo new > new && git add new && git commit -qm New && git push -q origin HEAD")
     once(long, "--branch", "fix")
     assert outputs(long)[0] == SEEN
     assert "unpushed" not in long("logs").stdout
-    assert hosted.read("fix", "new") == "new\n"
-
-
-@pytest.fixture
-def mirror(long):
-    long.git("clone", "--bare", ".", "../remote.git")
-    long.git("remote", "add", "origin", long.scratch.root / "remote.git")
-    long.git("fetch", "origin")
-    return Mirror(long.state / "mirrors", Remote.of_checkout(long.project, long.environ), long.environ)
-
-
-def test_a_branch_from_long_ago_comes_with_its_history(long, mirror):
-    old = long.git("commit-tree", "-m", "Old", "-p", "HEAD~1000", "HEAD~1000^{tree}")
-    long.git("push", "origin", f"{old}:refs/heads/old")
-    assert mirror.fetch(["refs/heads/old"], latest_will_do=True) == [old]
-    assert not mirror.gave_only_latest
-    mirror.git.run("fsck", "--connectivity-only")
-
-
-def test_the_remote_sends_what_the_checkout_has_lost_meanwhile(long, mirror):
-    [tip] = mirror.fetch(["refs/heads/main"], latest_will_do=True)
-    assert mirror.gave_only_latest
-    (long.project / ".git/objects/pack").rename(long.scratch.root / "lost")
-    assert mirror.fetch(["refs/heads/main"]) == [tip]
-    assert mirror.git.text("rev-list", "--count", tip) == str(COMMITS)
+    assert long_hosted.read("fix", "new") == "new\n"

@@ -30,7 +30,12 @@ class Checkpoints:
         # A save can be cut short between its checkpoint and its count, and then the next sees no change.
         self._is_counted = not box.has_unsaved_work
 
-    async def save(self, patience: float = _PATIENCE_SECONDS) -> None:
+    async def save(self) -> None:
+        """For a caller that goes on to read the work on the host, and with it the history."""
+        await self._save(_PATIENCE_SECONDS)
+        await self._workspace.wait_for_history()
+
+    async def _save(self, patience: float) -> None:
         try:
             async with asyncio.timeout(patience), self._one_at_a_time:
                 was_counted, self._is_counted = self._is_counted, False
@@ -50,7 +55,7 @@ class Checkpoints:
             )
 
     async def save_last(self, patience: float = _PATIENCE_SECONDS) -> None:
-        await self.save(patience)
+        await self._save(patience)
         self._box.has_unsaved_work = False
 
     @asynccontextmanager
@@ -73,7 +78,7 @@ class Checkpoints:
         while True:
             await asyncio.sleep(INTERVAL_SECONDS)
             try:
-                await self.save()
+                await self._save(_PATIENCE_SECONDS)
             except MateboxError as error:
                 if error.message != reported:
                     self._box.emit(Notice(error.message, error.hint, "warning"))

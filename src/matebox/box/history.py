@@ -7,6 +7,8 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import TYPE_CHECKING
 
+from matebox.policy.events import Notice
+
 if TYPE_CHECKING:
     from matebox.box.session import Session
 
@@ -20,7 +22,7 @@ async def late_history(session: Session) -> AsyncIterator[str | None]:
         yield None
         return
     programs = await workspace.hold_git(session.sandbox)
-    body, task = asyncio.current_task(), asyncio.create_task(workspace.complete_history(session.sandbox, plan.fetch))
+    body, task = asyncio.current_task(), asyncio.create_task(_complete(session))
     assert body
 
     def interrupt(_: object) -> None:
@@ -30,9 +32,10 @@ async def late_history(session: Session) -> AsyncIterator[str | None]:
     task.add_done_callback(interrupt)
     try:
         yield programs if plan.runs_agent and session.box.spec.workflow != "command" else None
-        # From here on the box's work does not depend on what the user does to their repository.
-        await asyncio.wait([task])
-        task.result()
+        if not plan.is_prelude:
+            # From here on the box's work does not depend on what the user does to their repository.
+            await asyncio.wait([task])
+            task.result()
     except asyncio.CancelledError:
         if task.done() and not task.cancelled() and (error := task.exception()) and not body.uncancel():
             raise error from None
@@ -40,3 +43,10 @@ async def late_history(session: Session) -> AsyncIterator[str | None]:
     finally:
         task.remove_done_callback(interrupt)
         task.cancel()
+
+
+async def _complete(session: Session) -> None:
+    await session.workspace.complete_history(session.sandbox, session.plan.fetch)
+    if session.workspace.lacks_history:
+        text = "the box may lack older commits and tags, since they have not been fetched"
+        session.box.emit(Notice(text, "`matebox resume` fetches those that the remote still has", "warning"))

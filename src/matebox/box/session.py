@@ -55,6 +55,8 @@ class SessionPlan(Struct, frozen=True, kw_only=True):
     git_config: tuple[tuple[str, str], ...] = ()
     fetch: Callable[[], object] | None = None
     """Brings the box's mirror up to date. It blocks."""
+    is_prelude: bool = False
+    """Another sandbox follows at once, and waits for any history that is still on its way."""
     env: Environ = {}
     mounts: tuple[Mount, ...] = ()
 
@@ -113,7 +115,7 @@ async def open_session(box: Box, environ: Environ, plan: SessionPlan) -> AsyncIt
     signed_in = plan.runs_agent and uses_subscription(box)
     if signed_in and box.spec.settings.setup and plan.runs_setup and not plan.closed:
         # Install scripts are strangers' code, so they run in an earlier sandbox that has no token.
-        async with open_session(box, environ, replace(plan, runs_agent=False)):
+        async with open_session(box, environ, replace(plan, runs_agent=False, is_prelude=True)):
             plan = replace(plan, runs_setup=False)
     backend = load_backend(box.spec.settings.sandbox)
     workspace = Workspace(box.directory, environ)

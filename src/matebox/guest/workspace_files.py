@@ -81,6 +81,10 @@ def git_directory(root: str) -> str:
     return os.path.join(root, pointer.removeprefix("gitdir: ") if pointer.startswith("gitdir: ") else ".git")
 
 
+def objects_directory(root: str) -> str:
+    return f"{common_directory(git_directory(root))}/objects"
+
+
 def is_inside(path: str, folders: Iterable[str]) -> bool:
     return any(path == folder or path.startswith(folder + "/") for folder in folders)
 

@@ -14,7 +14,7 @@ import time
 from matebox.guest.workspace_files import HOLD, HOLD_PIPE, HOLD_VIEW, config_text, lines, read_file, write_files
 from matebox.guest.workspace_job import MARKER, GuestGit, Job, run, send
 
-# What Claude Code asks before its first request. The latest commits answer it in full.
+# The latest commits answer these in full. First, what Claude Code asks before its first request.
 _NEEDS_NO_HISTORY = (
     '"ls-files -z --error-unmatch -- "*',
     '"log --no-show-signature --no-color --oneline --encoding=none -n 5"',
@@ -23,15 +23,28 @@ _NEEDS_NO_HISTORY = (
     '"status --short --ignore-submodules=dirty"',
     '"remote get-url origin"',
     '"remote"',
+    *('"status -s"', '"status --short"', '"status --porcelain"', '"diff"', '"diff --stat"', '"ls-files"'),
 )
 _GIT = """#!/bin/sh
 needs_no_history() {{
     while :; do case $1 in -c) shift 2 || return ;; --no-optional-locks) shift ;; *) break ;; esac; done
     case $* in {commands}) ;; *) return 1 ;; esac
 }}
-[ -p {pipe} ] && [ . -ef {workspace} ] && [ -z "$GIT_DIR" ] && needs_no_history "$@" && export GIT_COMMON_DIR={view}
+explain_a_long_wait() {{
+    case $1 in -* | init | clone) return ;; esac
+    timeout 10 {git} rev-parse >/dev/null 2>&1 </dev/null
+    [ $? -lt 124 ] || echo {waiting} >&2
+}}
+if [ -p {pipe} ] && [ -z "$GIT_DIR" ]; then
+    if [ . -ef {workspace} ] && needs_no_history "$@"; then export GIT_COMMON_DIR={view}
+    else explain_a_long_wait "$@"; fi
+fi
 exec {git} "$@"
 """
+_WAITING = (
+    "matebox: git waits until the project's older history has arrived. "
+    "Nothing is broken. If this times out, do other work and try again."
+)
 _LATE_READERS, _PAUSE_SECONDS = 50, 0.2
 
 
@@ -43,7 +56,7 @@ def _hold(job: Job) -> None:
     """Answers with a folder for the agent's PATH. Tools may note its `git`, so that outlasts the sandbox."""
     directory, programs = f"{job.workspace}/.git", f"{job.state}/bin"
     places = {"pipe": HOLD_PIPE, "view": HOLD_VIEW, "workspace": job.workspace, "git": shutil.which("git") or "false"}
-    quoted = {name: shlex.quote(place) for name, place in places.items()}
+    quoted = {name: shlex.quote(place) for name, place in (places | {"waiting": _WAITING}).items()}
     write_files(programs, {"git": _GIT.format(commands=" | ".join(_NEEDS_NO_HISTORY), **quoted)})
     os.chmod(f"{programs}/git", 0o755)
     if _is_the_clone(job):

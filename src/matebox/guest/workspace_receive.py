@@ -26,7 +26,7 @@ def _receive(job: Job) -> None:
     if not wanted:
         return
     job.write_git_directory(job.delivered, "", "ref: refs/heads/main", {"core.bare": "true"}, [])
-    incoming = f"{job.delivered}/incoming"
+    incoming = f"{job.delivered}/{'late' if job.request['late'] else 'incoming'}"  # The two may come at once.
     for name, size in iter(receive, None):
         with open(incoming, "wb") as file:
             for done in range(0, size, _CHUNK):

@@ -15,6 +15,7 @@ from matebox.box.results import trees
 from matebox.box.results.checkout import Checkout
 from matebox.box.results.conflict import ConflictError
 from matebox.box.results.trees import Changes, Entries, Entry, set_entries
+from matebox.box.workspace import late_history
 from matebox.errors import ServiceError
 from matebox.git import Git
 
@@ -24,6 +25,7 @@ class Workbench:
         self.folder = folder
         self.objects = folder / "objects"
         self.git = self.lend_to(repository)
+        self._lacks_history = late_history.is_owed(repository.directory)
 
     def lend_to(self, git: Git) -> Git:
         """The same git with its own settings, reading and writing objects here."""
@@ -112,7 +114,13 @@ class Workbench:
             return
         known = [f"^{checkout.head}"] if checkout.head else []
         prefix = self.new_path()
-        name = self.lend_to(checkout.git).text("pack-objects", "--revs", "-q", prefix, stdin=lines([*oids, *known]))
+        git, revisions = self.lend_to(checkout.git), lines([*oids, *known])
+        if self._lacks_history and git.attempt("rev-list", "--quiet", "--stdin", stdin=revisions).code:
+            raise ServiceError(
+                "nothing was changed: the box builds on commits that neither it nor your checkout has fetched yet",
+                hint="run `git fetch`, or `matebox resume`, and apply again",
+            )
+        name = git.text("pack-objects", "--revs", "-q", prefix, stdin=revisions)
         with open(f"{prefix}-{name}.pack", "rb") as pack:
             argv = checkout.git.argv("index-pack", "--stdin", "--strict")
             running = process.start(

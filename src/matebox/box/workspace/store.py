@@ -7,7 +7,6 @@ import os
 import shutil
 import time
 from contextlib import AbstractContextManager, suppress
-from functools import partial
 from pathlib import Path
 
 from matebox.box.workspace import refs, shared
@@ -47,27 +46,27 @@ def _add_history(store: Path, checkout: Checkout, commit: str, repository: Git) 
     packs, tips = store / "objects/pack", store / "tips"
     for folder in (packs, tips):
         folder.mkdir(parents=True, exist_ok=True)
-    copy = partial(checkout.git.copy_objects, f"{checkout.common}/objects", store / "objects")
+    git, own, target = checkout.git, f"{checkout.common}/objects", store / "objects"
     gaps = ("--missing=allow-any",) if checkout.is_partial else ()
     if not (tips / commit).exists():
         for leftover in packs.glob("tmp_*"):
             with suppress(FileNotFoundError):  # A new one may be another box's latest commits.
                 if leftover.stat().st_mtime < time.time() - _ABANDONED_SECONDS:
                     leftover.unlink()
-        copy(*gaps, "--revs", names=_unstored(store, commit))
+        git.copy_history(own, target, _unstored(store, commit), *gaps)
         (tips / commit).touch()
         if len(list(packs.glob("*.pack"))) > _MAX_PACKS:
             # A geometric repack joins packs and drops nothing, so it is safe under running boxes.
-            only_store = repository.with_env(GIT_OBJECT_DIRECTORY=str(store / "objects"))
+            only_store = repository.with_env(GIT_OBJECT_DIRECTORY=str(target))
             only_store.attempt("repack", "--geometric=2", "-d", "-n", "--quiet", "--no-write-bitmap-index")
     if checkout.is_partial:
         # A partial clone may have fetched this commit's files since the commit was stored.
         listing = ("rev-list", "--objects", "--no-object-names", "--no-walk", *gaps, commit)
-        if fetched := set(checkout.git.text(*listing).split()) - set(repository.text(*listing).split()):
-            copy(names=fetched)
-    tags, lacking = read_tags(checkout.git, repository)
+        if fetched := set(git.text(*listing).split()) - set(repository.text(*listing).split()):
+            git.copy_objects(own, target, fetched)
+    tags, lacking = read_tags(git, repository)
     if lacking:
-        copy(*gaps, "--revs", names=lacking)
+        git.copy_history(own, target, lacking, *gaps)
     return tags
 
 
@@ -75,8 +74,11 @@ def add_latest_if_long(store: Path, checkout: Checkout, commit: str) -> bool:
     """If much history is missing, stores just enough for a box to start, and returns True."""
     if checkout.is_partial or (store / "tips" / commit).exists():
         return False
+    if not checkout.git.is_long(unstored := _unstored(store, commit)):
+        return False
     (store / "objects/pack").mkdir(exist_ok=True)
-    return checkout.git.copy_latest_if_long(f"{checkout.common}/objects", store / "objects", _unstored(store, commit))
+    checkout.git.copy_latest(f"{checkout.common}/objects", store / "objects", unstored)
+    return True
 
 
 def _unstored(store: Path, commit: str) -> list[str]:

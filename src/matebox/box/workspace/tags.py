@@ -6,6 +6,7 @@ import json
 import os
 from pathlib import Path
 
+from matebox.config.disk import replacing
 from matebox.git import Git
 from matebox.guest.workspace_files import lines
 
@@ -32,7 +33,8 @@ def read_tags(source: Git, repository: Git) -> tuple[Tags, list[str]]:
 
 def save_tags(git_dir: Path, tags: dict[str, Tags]) -> None:
     """`tags` is by the path of each repository in the workspace."""
-    (git_dir / _FILE).write_text(json.dumps(tags))
+    with replacing(git_dir / _FILE) as file:
+        file.write(json.dumps(tags).encode())
 
 
 def load_tags(git_dir: Path) -> dict[str, Tags]:

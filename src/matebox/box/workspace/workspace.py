@@ -103,24 +103,22 @@ class Workspace:
         import asyncio
 
         async with self._history_arriving:
-            has_tags = await asyncio.to_thread(late_history.store_the_rest, self.repository, self._environ, fetch)
+            is_whole = await asyncio.to_thread(late_history.store_the_rest, self.repository, self._environ, fetch)
             repositories = manifest.load(self._git_dir, State).repositories
             request = self._request(sandbox, repositories) | {"late": True, "tags": load_tags(self._git_dir)}
             if not self._borrows:
                 await self._deliver(sandbox, request, repositories)
             async with dialogue(await launch(sandbox, "workspace_hold"), request, goal="give the box its history"):
                 pass
-            if has_tags:
+            if is_whole:
                 late_history.settle(self._git_dir)
+
+    async def wait_for_history(self) -> None:
+        async with self._history_arriving:
+            pass
 
     async def checkpoint(self, sandbox: Sandbox) -> Checkpoint:
         """Saves the work in a sandbox that `populate` has seen. Raises ServiceError if nothing could be saved."""
-        import asyncio
-
-        # Whoever asks goes on to read the history on the host, unless the box is being stopped.
-        if not ((task := asyncio.current_task()) and task.cancelling()):
-            async with self._history_arriving:
-                pass
         async with self._one_at_a_time:
             return await self._try_each_way(sandbox)
 

@@ -1,10 +1,12 @@
 """Where a box's branch starts from and where it goes."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 from matebox.errors import UsageError
-from matebox.gateway.git.mirror import Mirror
+from matebox.gateway.git.mirror import Found, Mirror
 from matebox.gateway.git.remote import Remote
 from matebox.policy.push import judge_branch
 
@@ -45,14 +47,21 @@ class Destination:
     def push_remote(self) -> Remote:
         return self.fork or self.mirror.remote
 
-    def fetch(self, *, latest_will_do: bool = False) -> Tips:
+    def fetch(self) -> Tips:
         """Brings the base and the branch into the mirror. It blocks."""
+        return self._fetch(self.mirror.fetch)
+
+    def fetch_latest(self, until: Callable[[Found], bool] = lambda _: True) -> Tips:
+        """Likewise, but a new mirror gets only as much history as `until` asks for."""
+        return self._fetch(partial(self.mirror.fetch_latest, until=until))
+
+    def _fetch(self, fetch: Callable[..., Found]) -> Tips:
         base_ref = f"refs/heads/{self.base}"
         branch_ref = f"refs/pull/{self.pull}/head" if self.pull else f"refs/heads/{self.branch}"
         if self.fork and not self.pull:
-            base, branch = *self.mirror.fetch([base_ref]), *self.mirror.fetch([branch_ref], fork=self.fork)
+            base, branch = *fetch([base_ref]), *fetch([branch_ref], fork=self.fork)
         else:
-            base, branch = self.mirror.fetch([base_ref, branch_ref], latest_will_do=latest_will_do)
+            base, branch = fetch([base_ref, branch_ref])
         url = self.mirror.remote.url
         if not base:
             raise UsageError(f"{url} has no branch {self.base}", hint="name one that it has with --base")

@@ -12,7 +12,7 @@ def forge_token(site: Site, environ: Environ) -> ForgeToken:
     return ForgeToken(site.web, lambda: find_token(site, environ))
 
 
-def mirror_of(remote: Remote, environ: Environ, *, shallow: bool = False) -> Mirror:
+def mirror_of(remote: Remote, environ: Environ) -> Mirror:
     paths = Paths(environ)
     paths.make_state()
-    return Mirror(paths.state / "mirrors", remote, environ, shallow=shallow)
+    return Mirror(paths.state / "mirrors", remote, environ)

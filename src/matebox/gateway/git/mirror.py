@@ -6,21 +6,24 @@ import os
 import shutil
 import tempfile
 import weakref
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
+from typing import TypeAlias
 
-from matebox.config.disk import file_lock
-from matebox.errors import MateboxError
 from matebox.gateway.git import seed
+from matebox.gateway.git.latest import copy_of_latest, is_cut, open_latest
 from matebox.gateway.git.lock import exclusive
-from matebox.gateway.git.remote import Remote
+from matebox.gateway.git.remote import NoDepthError, Remote
 from matebox.git import Git
 from matebox.process import Environ
 
-DEPTHS = (20, 400)
+DEPTHS = (10, 100, 1000, 10_000)
 """Of the fetches that are tried before the whole history is."""
 _WHOLE = 2**31 - 1
+
+Found: TypeAlias = list[str | None]
+"""The commit at each full ref name, or None where the remote has no such ref."""
 
 
 def _digest(*parts: str) -> str:
@@ -43,59 +46,81 @@ def idle_mirrors(mirrors: Path) -> Iterator[Path]:
                 yield mirror
 
 
+def finish_from_checkout(mirror: Git) -> None:
+    """As much of a new mirror's history as can be had with no remote."""
+    with _turn(mirror):
+        seed.finish_seed(mirror)
+
+
+def _turn(mirror: Git) -> AbstractContextManager[None]:
+    return exclusive(mirror.directory, "fetched", "tags")
+
+
+def _fetch(git: Git, refs: Sequence[str], source: Remote, *, tags: bool = False, depth: int = 0) -> Found:
+    # A folder for each ref, so that `a` and a later `a/b`, or `A` on macOS, cannot collide.
+    copies = [f"refs/fetched/{_digest(source.url, ref)}/tip" for ref in refs]
+    # A pattern may match nothing, which a plain name may not. That saves asking first.
+    refspecs = [f"+{ref}*:{copy}*" for ref, copy in zip(refs, copies, strict=True)]
+    source.fetch(git.directory, refspecs, tags=tags, depth=depth)
+    listing = git.text("for-each-ref", "--format=%(refname) %(objectname)", *copies)
+    tips = dict(line.split(" ") for line in listing.splitlines())
+    return [tips.get(copy) for copy in copies]
+
+
 class Mirror:
-    def __init__(self, mirrors: Path, remote: Remote, environ: Environ, *, shallow: bool = False) -> None:
-        """A `shallow` one is kept apart, and is only for `fetch_to_merge_base`."""
+    def __init__(self, mirrors: Path, remote: Remote, environ: Environ) -> None:
         self.remote = remote
-        self.path = mirrors / f"{_digest(remote.url.rstrip('/').removesuffix('.git'))}{'-shallow' * shallow}.git"
+        self.path = mirrors / f"{_digest(remote.url.rstrip('/').removesuffix('.git'))}.git"
         self.git = Git.owned(self.path, environ)
         self.gave_only_latest = False
-        """Of the last fetch."""
+        """Whether `fetch_latest` has left older commits and tags to `fetch`."""
         self._in_use: int | None = None
 
-    def fetch(
-        self, refs: Sequence[str], *, fork: Remote | None = None, latest_will_do: bool = False
-    ) -> list[str | None]:
-        """The commit at each full ref name now, or None where the remote has no such ref.
+    @property
+    def is_new(self) -> bool:
+        """No whole history has reached it yet."""
+        return not ((self.path / seed.SEED).exists() or any(self.path.glob("refs/fetched/*/tip")))
 
-        A fork's refs come into the same mirror, since it shares nearly all of its history.
-        With `latest_will_do`, a new mirror may lack older commits and tags until the next fetch.
-        """
-        self._hold()
-        self._create()
-        self.gave_only_latest = latest_will_do and seed.is_unfinished(self.git)
-        if self.gave_only_latest:
-            # It fails if a branch began at an older commit.
-            with suppress(MateboxError):
-                return self._fetch(refs, fork or self.remote, tags=False)
-        self.gave_only_latest = False
-        seed.finish_seed(self.git)
-        return self._fetch(refs, fork or self.remote, tags=fork is None)
+    def fetch(self, refs: Sequence[str], *, fork: Remote | None = None) -> Found:
+        """With all of their history. A fork's refs come into the same mirror, since it shares nearly all of that."""
+        self._open()
+        source = fork or self.remote
+        with _turn(self.git):
+            if self.is_new:
+                seed.finish_seed(self.git)
+            if self.is_new:
+                self._deepen_latest(refs, source)
+            return _fetch(self.git, refs, source, tags=fork is None)
 
-    def fetch_to_merge_base(self, refs: Sequence[str], head: str, base: str | None) -> tuple[str | None, str | None]:
-        """The first ref's commit, and where `head` left `base` or else that. No more history comes than this needs."""
-        self._hold()
-        self._create()
-        with file_lock(self.path / "depth.flock"):
-            for depth in (*DEPTHS, _WHOLE):
-                if not (tip := self._fetch(refs, self.remote, tags=False, depth=depth)[0]):
-                    return None, None
-                found = self.git.attempt("merge-base", "--all", "--end-of-options", base or tip, head).text.split()
-                # A cut can hide a later common ancestor, and the diff from an earlier one could hide a change.
-                if len(found) == 1 and self.git.is_whole_since(found[0], base or tip, head):
+    def fetch_latest(
+        self, refs: Sequence[str], *, fork: Remote | None = None, until: Callable[[Found], bool] = lambda _: True
+    ) -> Found:
+        """A new mirror gets only as much history as `until` asks for. Git on it fails where that ends."""
+        self._open()
+        with suppress(NoDepthError):
+            for depth in DEPTHS:
+                if not self.is_new:
                     break
-        return tip, next(iter(found), None)
+                with open_latest(self.git) as latest:
+                    found = _fetch(latest, refs, fork or self.remote, depth=depth)
+                    if not is_cut(latest.directory):
+                        break
+                if until(found):
+                    self.gave_only_latest = True
+                    return found
+        return self.fetch(refs, fork=fork)
 
-    def _fetch(self, refs: Sequence[str], source: Remote, *, tags: bool, depth: int = 0) -> list[str | None]:
-        # A folder for each ref, so that `a` and a later `a/b`, or `A` on macOS, cannot collide.
-        copies = [f"refs/fetched/{_digest(source.url, ref)}/tip" for ref in refs]
-        with exclusive(self.path, "fetched", "tags"):
-            # A pattern may match nothing, which a plain name may not. That saves asking first.
-            refspecs = [f"+{ref}*:{copy}*" for ref, copy in zip(refs, copies, strict=True)]
-            source.fetch(self.path, refspecs, tags=tags, depth=depth)
-            listing = self.git.text("for-each-ref", "--format=%(refname) %(objectname)", *copies)
-        tips = dict(line.split(" ") for line in listing.splitlines())
-        return [tips.get(copy) for copy in copies]
+    def _deepen_latest(self, refs: Sequence[str], source: Remote) -> None:
+        """A plain fetch would be sent the latest commits' files a second time."""
+        with copy_of_latest(self.git) as copy, suppress(NoDepthError):
+            if is_cut(copy.directory):
+                tip = next(filter(None, _fetch(copy, refs, source, depth=_WHOLE)), None)
+                if tip and not is_cut(copy.directory):
+                    seed.set_seed(self.git, tip)  # Otherwise git would check every object again.
+
+    def _open(self) -> None:
+        self._hold()
+        self._create()
 
     def _hold(self) -> None:
         """Keeps `gc` away for as long as this object lives, since no box may borrow from the mirror yet."""

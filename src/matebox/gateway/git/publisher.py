@@ -68,13 +68,14 @@ class Publisher:
         self._protected = ProtectedPaths(protected)
         self._on_pushed = on_pushed
         self._record = Record(self.git, destination)
+        self._has_history = False
         self._turn = asyncio.Lock()
         self._under_way: set[asyncio.Task[Outcome]] = set()
 
-    async def refresh(self, fetched: Tips | None = None) -> Tips:
-        """Shows the box what the remote has now. Pass `fetched` when `Destination.fetch` has just run."""
+    async def refresh(self, *, latest_will_do: bool = False) -> Tips:
+        """Shows the box what the remote has now."""
         async with self._turn:
-            tips, landed = await asyncio.to_thread(self._refresh, fetched)
+            tips, landed = await asyncio.to_thread(self._refresh, latest_will_do)
         if landed:
             await self._announce(landed)
         return tips
@@ -150,12 +151,17 @@ class Publisher:
             self._emit(Notice(error.message, error.hint, "warning"))
             return [*lines, f"warning: {error.message}", f"hint: {error.hint}"]
 
-    def _refresh(self, fetched: Tips | None) -> tuple[Tips, str | None]:
+    def _fetch(self) -> Tips:
+        tips = self.destination.fetch()
+        self._has_history = True
+        return tips
+
+    def _refresh(self, latest_will_do: bool) -> tuple[Tips, str | None]:
         """Also finds a push that the remote took although its answer never came."""
         with self._record.turn():
-            tips = fetched or self.destination.fetch()
+            tips = self.destination.fetch_latest() if latest_will_do else self._fetch()
             self._record.set_tips(tips, keep_held=self.hold)
-            if not fetched:  # Thousands of tags should not delay a box's start.
+            if not latest_will_do:
                 self._record.copy_tags()
             newest = waiting_pushes(self.git.directory)[:1]
             if [(push.ref, push.commit) for push in newest] != [(self._record.branch_ref, tips.branch)]:
@@ -188,9 +194,10 @@ class Publisher:
 
     def _judge_and_send(self, commit: str, offer: _Offer) -> Verdict:
         destination, remote = self.destination, self.destination.push_remote
-        tips = None if offer.refresh else self._record.tips()
+        # Across a gap in the history, a merge could bring back what the base has removed, and pass for git's own.
+        tips = self._record.tips() if self._has_history and not offer.refresh else None
         if not tips:
-            tips = destination.fetch()
+            tips = self._fetch()
             self._record.set_tips(tips, keep_held=self.hold)
 
         if not offer.waive_content and (refusal := self.judge_content(commit, tips)):

@@ -26,6 +26,10 @@ _DENIED = re.compile(
 )
 
 
+class NoDepthError(ServiceError):
+    """The remote sends a whole history or nothing."""
+
+
 class ForgeToken(NamedTuple):
     web_url: str
     """The forge's own address, such as `https://github.com`. The token is sent nowhere else."""
@@ -94,11 +98,18 @@ class Remote:
             Git.owned(Path(empty), self._user.env).run("init", "--quiet", "--bare", "--template=")
             self._ask(Path(empty), "push to", "push", "--dry-run", REMOTE_NAME, "refs/none/*:refs/none/*")
 
-    def fetch(self, git_dir: Path, refspecs: Sequence[str], *, tags: bool = False, depth: int = 0) -> None:
+    def fetch(
+        self, git_dir: Path, refspecs: Sequence[str], *, tags: bool = False, depth: int = 0, files: bool = True
+    ) -> None:
         """Into one of Matebox's bare repositories. With `tags`, also those that point into what is fetched."""
         options = ["--quiet", "--prune", "--no-write-fetch-head", "--recurse-submodules=no"]
         options += [f"--depth={depth}"] if depth else []
+        options += [] if files else ["--filter=tree:0"]
         done = self._run(git_dir, ["fetch", *options, *([] if tags else ["--no-tags"]), REMOTE_NAME, *refspecs])
+        if done.code == 1 and depth:  # Only with a depth does git mind that the patterns match nothing.
+            patterns = [refspec.lstrip("+").partition(":")[0] for refspec in refspecs]
+            if not self._ask(None, "read", "ls-remote", REMOTE_NAME, *patterns):
+                return
         if done.code:
             raise self._error("fetch from", done)
 
@@ -174,6 +185,8 @@ class Remote:
         message = f"cannot {action} {self.url}: {one_line(said, 700) or f'git ended with code {done.code}'}"
         if "'lfs' is not a git command" in said:
             return ServiceError(f"cannot {action} {self.url}: git-lfs is not installed", hint="install it on the host")
+        if "does not support shallow" in said:
+            return NoDepthError(message, hint="use an address that serves git's own protocol, such as SSH")
         if "Host key verification failed" in said:
             return UsageError(message, hint="connect to that host once with `ssh`, to check and accept its key")
         if not _DENIED.search(said):

@@ -62,9 +62,11 @@ def assign(project: MateProject, plan: Plan, *, dry_run: bool) -> Assignment:
         notes=list(pulls.notes),
     )
     mirror, proposed = upstream.mirror, plan.cursor.proposed if plan.cursor else None
-    (tip,) = mirror.fetch([f"refs/heads/{assignment.branch}"], latest_will_do=True)
-    if tip:
-        upstream.complete_mirror()
+    refs = [f"refs/heads/{name}" for name in (assignment.base, assignment.branch)]
+    refs += [f"refs/pull/{number}/head" for number in pulls.declined]
+    _, tip, *declined = mirror.fetch_latest(
+        refs, until=lambda found: all(mirror.git.can_compare(plan.head, each) for each in found if each)
+    )
     earlier = proposed if proposed and proposed.commit == tip else None
     if tip and (earlier or is_all_the_bots(mirror.git, tip, plan.head)):
         assignment = replace(assignment, replacing=tip)
@@ -76,7 +78,7 @@ def assign(project: MateProject, plan: Plan, *, dry_run: bool) -> Assignment:
         assignment = replace(assignment, start=start, redo=redo)
         if earlier:
             assignment = replace(assignment, earlier_fixes=earlier.fixes, is_labelled=True)
-    marks, paths = declined_fixes(mirror, pulls.declined, plan.head)
+    marks, paths = declined_fixes(mirror.git, filter(None, declined), plan.head)
     return replace(assignment, declined_marks=marks, declined_paths=paths)
 
 

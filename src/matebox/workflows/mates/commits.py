@@ -1,9 +1,8 @@
 """A mate's one commit: making it, knowing it again, and carrying it to a newer base."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 
 from matebox.config.mates_catalog import Mate
-from matebox.gateway.git.mirror import Mirror
 from matebox.gateway.git.signing import Signer
 from matebox.git import Git
 from matebox.policy.text import one_line
@@ -55,12 +54,12 @@ def carry(git: Git, tip: str, base: str) -> tuple[str, list[str]]:
     return tree, []
 
 
-def declined_fixes(mirror: Mirror, numbers: Sequence[int], base: str) -> tuple[list[str], list[str]]:
-    """The marks of what these pull requests proposed, and the files."""
+def declined_fixes(git: Git, tips: Iterable[str], base: str) -> tuple[list[str], list[str]]:
+    """The marks of what the pull requests with these last commits proposed, and the files."""
     marks, paths = set(), set()
-    for tip in filter(None, mirror.fetch([f"refs/pull/{number}/head" for number in numbers]) if numbers else ()):
-        if start := mirror.git.attempt("merge-base", base, tip).text:
-            for edit in read_edits(mirror.git, start, tip):
+    for tip in tips:
+        if start := git.attempt("merge-base", base, tip).text:
+            for edit in read_edits(git, start, tip):
                 marks |= edit.marks()
                 paths.add(edit.old_path)
     return sorted(marks), sorted(paths)

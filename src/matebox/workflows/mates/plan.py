@@ -49,16 +49,20 @@ def make_plan(upstream: Upstream, mate: Mate, environ: Environ, since: str | Non
         )
     if cursor and cursor.commit == plan.head and not cursor.waiting:
         return replace(plan, skip="window_empty", since=plan.head, window_source="cursor")
-    upstream.need_history(back_to=cursor.waiting_since or cursor.commit if cursor else None)
-    start, source = _window(upstream.git, mate, plan)
+    if cursor:
+        upstream.need_history(cursor.waiting_since or cursor.commit)
+    start, source = _window(upstream.git if cursor else upstream.every_commit(), mate, plan)
     if not start:
         return replace(plan, skip="no_window")
+    if not cursor:
+        upstream.need_history(start)
     return _select(upstream.git, mate, replace(plan, since=start, window_source=source), event)
 
 
 def _named(upstream: Upstream, revision: str, environ: Environ) -> str:
-    upstream.need_history()
     commit = Git.checkout(upstream.checkout.root, environ).resolve(f"{revision}^{{commit}}")
+    if commit:
+        upstream.need_history(commit)
     if not (commit and upstream.git.is_ancestor(commit, upstream.head)):
         hint = "name a commit that has been pushed, such as origin/HEAD~5"
         raise UsageError(f"--since {one_line(revision)} is not a commit of the remote's default branch", hint=hint)

@@ -11,10 +11,11 @@ from matebox.config.commit_files import CommitFiles
 from matebox.errors import MateboxError, UsageError
 from matebox.forge.address import configured_site
 from matebox.gateway.git.forge_remote import forge_token, mirror_of
+from matebox.gateway.git.latest import is_cut
 from matebox.gateway.git.mirror import DEPTHS, Mirror
 from matebox.gateway.git.remote import Remote
 from matebox.git import Git
-from matebox.guest.workspace_files import read_file, write_git_directory
+from matebox.guest.workspace_files import read_file, write_files, write_git_directory
 from matebox.process import Environ
 
 CURSORS = "refs/matebox/mates"
@@ -51,11 +52,11 @@ class Upstream:
         self.has_origin = self.remote.url != str(checkout.root)
         boundary = read_file(f"{checkout.git_dir}/shallow").split()
         if not any(checkout.git_dir.glob("objects/pack/*.promisor")):
-            self._borrow(checkout.git_dir, boundary)
+            self._borrow(self.git, checkout.git_dir, boundary)
         elif boundary:  # A partial clone lacks files that its commits name.
-            self._borrow(None)
+            self._borrow(self.git, None)
         else:
-            self._borrow_mirror()
+            boundary = self._borrow_latest()
         try:
             self.remote.fetch(scratch, [f"+HEAD:{_TIP}", f"+{CURSORS}/*:{CURSORS}/*"], depth=1 if boundary else 0)
         except MateboxError as error:
@@ -75,33 +76,46 @@ class Upstream:
 
     @cached_property
     def mirror(self) -> Mirror:
-        """With the default branch, or only its latest commits if the mirror is new."""
-        mirror = mirror_of(self.remote, self._environ)
-        mirror.fetch([f"refs/heads/{self.default_branch}"], latest_will_do=True)
-        return mirror
+        return mirror_of(self.remote, self._environ)
 
-    def complete_mirror(self) -> None:
-        if self.mirror.gave_only_latest:
-            self.mirror.fetch([f"refs/heads/{self.default_branch}"])
+    def every_commit(self) -> Git:
+        """For searching the default branch's messages and dates. The commits may come without their files."""
+        if not is_cut(self.git.directory) or not self.has_origin:
+            return self.git
+        if not self.mirror.is_new:
+            self._borrow_mirror()
+            return self.git
+        commits = Git.owned(self.git.directory / "commits", self._environ)
+        self._borrow(commits, None if is_cut(self.checkout.git_dir) else self.checkout.git_dir)
+        self.remote.fetch(commits.directory, [f"+HEAD:{_TIP}"], files=False)
+        return commits
 
-    def need_history(self, back_to: str | None = None) -> None:
-        """Gets what a shallow checkout lacks: every commit since `back_to`, or else all of them."""
-        if not (self.git.directory / "shallow").exists():
-            return
-        for depth in DEPTHS if back_to else ():
-            self.remote.fetch(self.git.directory, [f"+HEAD:{_DEEPER}"], depth=depth)
-            if back_to and self.git.is_whole_since(back_to, self.head):
-                return
-        self._borrow_mirror()
+    def need_history(self, back_to: str) -> None:
+        """Gets what a shallow checkout lacks since that commit. If it is not on the branch, that is everything."""
+        depths = iter(DEPTHS)
+        while is_cut(self.git.directory) and self.has_origin and not self.git.is_whole_since(back_to, self.head):
+            if depth := next(depths, None):
+                self.remote.fetch(self.git.directory, [f"+HEAD:{_DEEPER}"], depth=depth)
+            else:
+                self._borrow_mirror()
+
+    def _borrow_latest(self) -> list[str]:
+        """Returns where the history is cut."""
+        (tip,) = self.mirror.fetch_latest([f"refs/heads/{self.default_branch}"])
+        boundary = [tip] if tip and self.mirror.gave_only_latest else []
+        self._borrow(self.git, self.mirror.path, boundary)
+        if boundary:  # The mirror has no ref yet to tell the remote what is here.
+            write_files(str(self.git.directory), {_DEEPER: f"{tip}\n"})
+        return boundary
 
     def _borrow_mirror(self) -> None:
         (self.git.directory / "shallow").unlink(missing_ok=True)
-        self.complete_mirror()
-        self._borrow(self.mirror.path)
+        self.mirror.fetch([f"refs/heads/{self.default_branch}"])
+        self._borrow(self.git, self.mirror.path)
 
-    def _borrow(self, git_dir: Path | None, boundary: Sequence[str] = ()) -> None:
+    def _borrow(self, git: Git, git_dir: Path | None, boundary: Sequence[str] = ()) -> None:
         write_git_directory(
-            str(self.git.directory),
+            str(git.directory),
             object_format=self.checkout.object_format,
             head=f"ref: {_TIP}",
             config={"core.bare": "true"},

@@ -91,7 +91,7 @@ class Lookout:
         situation = Situation(pull=pull, checks=checks, tip=known_tip)
         is_known = before is not None and before.tip == pull.head_commit == known_tip
         if not is_known or checks.failed or pull.mergeable is False:
-            tips = await self._publisher.refresh()
+            tips = await self._publisher.refresh(latest_will_do=pull.mergeable is not False)
             situation = replace(situation, tip=tips.branch)
             if checks.failed:
                 on_base = await self._read_checks(tips.base)

@@ -10,9 +10,10 @@ from matebox.box.workspace import late_history, manifest, prepare_commit, refs
 from matebox.config.load import Config
 from matebox.errors import UsageError
 from matebox.gateway.git.destination import Destination, Tips
+from matebox.gateway.git.mirror import Found
 from matebox.gateway.git.record import Record
 from matebox.git import Git
-from matebox.guest.workspace_files import quoted
+from matebox.guest.workspace_files import objects_directory
 from matebox.policy.events import Notice
 from matebox.workflows.new_box import snapshot_checkout
 
@@ -20,18 +21,27 @@ from matebox.workflows.new_box import snapshot_checkout
 def prepare_files(
     box: Box, destination: Destination, checkout: Path | None, config: Config, *, include_local: bool
 ) -> list[Notice]:
-    local = Git.checkout(checkout, config.environ).resolve(f"refs/heads/{destination.branch}") if checkout else None
-    # Judging which of the user's own commits would be published takes the whole history.
-    tips, notices = destination.fetch(latest_will_do=not include_local), []
+    mirror, own, notices = destination.mirror, None, []
+    # Not git in the checkout itself, which in a partial clone would download into it.
+    both = mirror.git.also_reading(objects_directory(str(checkout))) if checkout else mirror.git
+    if checkout:
+        name = "HEAD" if include_local else f"refs/heads/{destination.branch}"
+        own = Git.checkout(checkout, config.environ).resolve(name)
+
+    def reaches_own(found: Found) -> bool:
+        tips = [tip for tip in found if tip]
+        return not own or all(both.can_compare(own, tip) for tip in (tips if include_local else tips[-1:]))
+
+    tips = destination.fetch_latest(reaches_own)
     repository = Git.owned(box.directory / refs.REPOSITORY, config.environ)
     record = Record(repository, destination)
     if checkout and include_local:
         notices = snapshot_checkout(box, Project(checkout, is_repository=True), config)
-        late_history.store_now(repository, config.environ)
+        if mirror.gave_only_latest:
+            late_history.owe(repository.directory, checkout)
         record.set_tips(tips)
-        _put_on_branch(repository, destination, tips)
+        _put_on_branch(repository.also_reading(objects_directory(str(checkout))), destination, tips)
     else:
-        mirror = destination.mirror
         prepare_commit(
             mirror.path,
             tips.start,
@@ -42,16 +52,10 @@ def prepare_files(
             lacks_history=mirror.gave_only_latest,
         )
         record.set_tips(tips)
-        if checkout and local and not _is_pushed(Git.checkout(checkout, config.environ), local, mirror.path, tips):
+        if own and not both.is_ancestor(own, tips.start):
             text = f"your unpushed commits on {destination.branch} are not in the box"
             notices = [Notice(text, "push them first, or start with --include-local", "warning")]
     return notices
-
-
-def _is_pushed(checkout: Git, commit: str, mirror: Path, tips: Tips) -> bool:
-    """Asked in the checkout, which has whatever a new mirror still lacks."""
-    both = checkout.with_env(GIT_ALTERNATE_OBJECT_DIRECTORIES=quoted(f"{mirror}/objects"))
-    return both.is_ancestor(commit, tips.start)
 
 
 def _put_on_branch(repository: Git, destination: Destination, tips: Tips) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
 
@@ -101,8 +102,10 @@ class Publishing:
         scope, target = self.scope, self.target
         if not scope or scope.pull or self.is_held or not self.opens_draft:
             return None
-        tips = self.publisher.known_tips()
-        if not tips.branch or self.publisher.git.is_ancestor(tips.branch, tips.base):
+        git, tips = self.publisher.git, self.publisher.known_tips()
+        if tips.branch and not git.can_compare(tips.branch, tips.base):
+            await asyncio.to_thread(self.publisher.destination.fetch)
+        if not tips.branch or git.is_ancestor(tips.branch, tips.base):
             return None
         proposal = Proposal(
             branch=target.branch, title=target.title, base=target.base, fork=scope.fork, closes=target.issue

@@ -15,7 +15,6 @@ from matebox.config.model_access import model_access
 from matebox.config.variables import held_secrets
 from matebox.errors import MateboxError, ServiceError, UsageError
 from matebox.forge import actions
-from matebox.gateway.git.seed import is_unfinished
 from matebox.policy.lossless import legible
 from matebox.policy.security.diff import Skipped, is_excluded, split
 from matebox.policy.security.findings import Threshold, clean, distinct
@@ -114,7 +113,7 @@ class Gate:
                 box.directory,
                 "review",
                 self._environ,
-                lacks_history=is_unfinished(subject.base.git),
+                lacks_history=subject.lacks_history,
             )
         else:
             left_out = prepare_snapshot(self._project, box.directory, box.paths.stores, self._environ, held=self._held)

@@ -12,6 +12,7 @@ from matebox.forge import actions
 from matebox.forge.address import Repository, parse_reference
 from matebox.forge.remotes import remote_repository, runner_repository
 from matebox.gateway.git.forge_remote import forge_token, mirror_of
+from matebox.gateway.git.mirror import Found, Mirror
 from matebox.gateway.git.remote import Remote
 from matebox.git import Git
 from matebox.policy.authority import GHOST, Account
@@ -73,6 +74,7 @@ class Subject(NamedTuple):
     """Where the change begins."""
     head: str | None = None
     """None for the checkout, uncommitted edits included."""
+    lacks_history: bool = False
 
 
 def name_pull(text: str | None, project: Project, environ: Environ) -> Target:
@@ -137,25 +139,26 @@ def _fetch(
     environ: Environ,
     since: str | None = None,
 ) -> Subject:
-    # On a runner, the checkout's settings may hold another token, and no mirror is kept for the next job.
-    on_runner = actions.on_runner(environ)
-    checkout = project.root if project.is_repository and not on_runner else None
+    # On a runner, the checkout's settings may hold another token.
+    checkout = project.root if project.is_repository and not actions.on_runner(environ) else None
     token = forge_token(target.repository.site, environ)
     remote = Remote(f"{target.repository.url}.git", environ, checkout=checkout, token=token)
-    mirror, start = mirror_of(remote, environ, shallow=on_runner), None
-    if on_runner:
-        tip, start = mirror.fetch_to_merge_base([base_ref, head_ref], head, since)
-    else:
-        tip, _ = mirror.fetch([base_ref, head_ref], latest_will_do=True)
-    if mirror.gave_only_latest:
-        found = mirror.git.attempt("merge-base", "--end-of-options", since or tip or head, head)
-        if found.code or found.stderr:  # Its walk met a commit that is not there yet.
-            tip, _ = mirror.fetch([base_ref, head_ref])
+    mirror = mirror_of(remote, environ)
+    tip = fetch_change(mirror, base_ref, head_ref, head, since)
     if not tip or not mirror.git.resolve(f"{head}^{{commit}}"):
         missing = f"commit {head[:12]}" if tip else base_ref
         raise ServiceError(f"{target.repository} no longer has {missing}", hint="run the gate on the newest push")
-    start = start or _merge_base(mirror.git, since or tip, head)
-    return Subject(CommitFiles(mirror.git, tip, _ON_THE_BASE), start, head)
+    start = _merge_base(mirror.git, since or tip, head)
+    return Subject(CommitFiles(mirror.git, tip, _ON_THE_BASE), start, head, mirror.gave_only_latest)
+
+
+def fetch_change(mirror: Mirror, base_ref: str, head_ref: str, head: str, since: str | None = None) -> str | None:
+    """The base's newest commit. A new mirror gets history only back to where `head` left `since`, or else that."""
+
+    def reaches_start(found: Found) -> bool:
+        return not found[0] or mirror.git.can_compare(since or found[0], head)
+
+    return mirror.fetch_latest([base_ref, head_ref], until=reaches_start)[0]
 
 
 def _merge_base(git: Git, base: str, head: str) -> str:

@@ -114,7 +114,7 @@ def files(number):
 def commits(number):
     with bench(f"{number:,} commits") as b, FakeGitHub(b.user.scratch.root / "github") as github:
         large_inputs.many_commits(b.user, number)
-        host(b.user, github)
+        url = host(b.user, github).clone_url
         b.user.git("update-ref", "refs/remotes/origin/main", "HEAD")
         commit = Bash("echo new > new.txt && git add -A && git commit -qm New")
         b.time("git clone --no-local", "git", "clone", "--no-local", ".", "../clone")
@@ -133,6 +133,11 @@ def commits(number):
             for command in ("diff", "apply", "undo"):
                 b.matebox(command, "later")
             b.matebox("gc", "--force")
+        b.user.project = b.user.scratch.home
+        for turn in range(ROUNDS):
+            start = ("start", "--once", "--query", "go", "--repo", url, "--branch", f"far{turn}", "--no-pr")
+            b.matebox(*start, label="start --repo, first box", first_request=True)
+            b.user("gc", "--force")
 
 
 def container(number):

@@ -19,8 +19,8 @@ from support.registry import PASSWORD, pages
 from support.scratch import write
 
 CACHED = (
-    *(".cache/uv/archive-v0/a", ".cache/pip/wheels/a", ".npm/_cacache/content-v2/a", ".local/share/pnpm/store/v10/a"),
-    *(".yarn/berry/cache/a", ".cargo/registry/a", "go/pkg/mod/cache/download/a", ".m2/repository/a"),
+    *(".cache/uv/archive-v0/a", ".cache/pip/wheels/a", ".npm/_cacache/content-v2/a", ".yarn/berry/cache/a"),
+    *(".local/share/pnpm/store/v10/files/a", ".cargo/registry/a", "go/pkg/mod/cache/download/a", ".m2/repository/a"),
 )
 PRIVATE = (".cargo/credentials.toml", ".npm/_logs/a", "go/pkg/mod/cache/vcs/a/config", ".gradle/gradle.properties")
 
@@ -60,7 +60,7 @@ def offline(user):
 def test_caches_are_at_their_host_paths_and_no_box_changes_the_users_or_anothers(user):
     home = user.scratch.home
     write(home, dict.fromkeys((*CACHED, ".gradle/caches/modules-2/a"), "mine\n") | dict.fromkeys(PRIVATE, PASSWORD))
-    write(user.project, {"service/pom.xml": "", "build.gradle.kts": ""})
+    write(user.project, {"service/pom.xml": "", "build.gradle.kts": "", "pnpm-lock.yaml": ""})
     files = " ".join([*(f"{home}/{name}" for name in CACHED), "~/.gradle/caches/modules-2/a"])
     for _ in range(2):
         output = inside(user, f"cat {files}; echo spoiled | tee {files} >/dev/null; ! grep -r {PASSWORD} {home} ~")
@@ -124,14 +124,14 @@ NOTES_IN_CACHES = {
 
 def test_passwords_in_the_urls_that_package_managers_note_stay_out(user):
     home, records = user.scratch.home, (".modules.yaml", ".package-lock.json", ".yarn-integrity")
-    kept = {".m2/repository/b/1/a-1.jar": "", ".cache/yarn/v6/npm-b/node_modules/b/.yarn-metadata.json": "{}"}
+    kept = {".m2/repository/b/1/a-1.jar": ""}
     write(home, NOTES_IN_CACHES | kept | dict.fromkeys(CACHED, ""))
     user.scratch.commit(user.project, dict.fromkeys(("pom.xml", "a.gradle", "yarn.lock", ".gitignore"), "node_modules"))
     write(user.project / "node_modules", dict.fromkeys(records, f"{SIGNED}/npm ssh://git@example.test\n"))
 
     output = inside(
         user,
-        f"test -e {home}/.m2/repository/b/1/a-1.jar -a -d ~/.cache/yarn/v6/npm-b -a -d ~/.gradle/caches\n"
+        f"test -e {home}/.m2/repository/b/1/a-1.jar -a -d ~/.gradle/caches\n"
         "cat node_modules/.[mpy]*\n"
         f"grep -rl {PASSWORD} {home} ~ . || true",
     )
@@ -261,6 +261,11 @@ FETCHED = {
         {"settings.gradle": "", "build.gradle": GRADLE},
         "gradle -q --no-daemon show",
         "gradle -q --no-daemon --offline show",
+    ),
+    "pnpm": (
+        {"package.json": "{}", ".npmrc": "update-notifier=false"},
+        "pnpm add greeting --registry ORIGIN/npm/; rm -r node_modules",
+        "pnpm install --offline --frozen-lockfile; node -r greeting -e ''",
     ),
     "yarn": (
         {"package.json": "{}", ".yarnrc.yml": "npmRegistryServer: ORIGIN/npm\nunsafeHttpWhitelist: [127.0.0.1]"},

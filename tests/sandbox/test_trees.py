@@ -32,3 +32,9 @@ def test_a_missing_tree_is_empty_and_already_removed(tmp_path):
     for path in (tmp_path / "a", tmp_path / "a/b"):
         remove_tree(path)
         assert tree_size(path) == 0
+
+
+def test_a_file_that_has_another_name_outside_frees_nothing(tmp_path):
+    write(tmp_path, {"cache/big": os.urandom(1_000_000), "box/own": ""})
+    (tmp_path / "box/big").hardlink_to(tmp_path / "cache/big")
+    assert tree_size(tmp_path / "box") < 100_000

@@ -109,23 +109,44 @@ async def test_a_rename_that_must_fail_changes_nothing(scratch, box):
     assert os.listdir(scratch.root / "data") == ["theirs"]
 
 
-async def test_a_password_that_is_noted_while_a_box_runs_stays_out(scratch):
+STORE = ".local/share/pnpm/store"
+PACKAGES = (".m2/repository/a/a.jar", ".gradle/caches/modules-2/a.jar", f"{STORE}/v10/files/a", f"{STORE}/v11/files/a")
+CLEAN_NOTES = (
+    ".m2/repository/a/resolver-status.properties",
+    ".gradle/caches/modules-2/metadata-2.107/resource-at-url.bin",
+    f"{STORE}/v10/index/00/0-a@1.json",
+    f"{STORE}/v11/index.db",
+)
+SIGNED_NOTES = (
+    *(name for name in CLEAN_NOTES if "/v10/" not in name),
+    ".m2/repository/b/b.pom.lastUpdated",
+    ".cache/yarn/v6/npm-b/node_modules/b/.yarn-metadata.json",
+    f"{STORE}/v10/https+++builder+made-up-secret@registry.example.test/integrity.json",
+    f"{STORE}/v10/index/00/0-https+++builder+made-up-secret@registry.example.test.json",
+    f"{STORE}/v11/index.db-wal",
+    f"{STORE}/v11/tmp/clone/.git/config",
+)
+
+
+async def test_a_password_that_is_first_used_while_a_box_runs_reaches_no_box(scratch):
     home, project = scratch.home, scratch.root / "project"
-    write(project, {"pom.xml": "", "node_modules/.modules.yaml": "clean"})
-    write(home, {".m2/settings.xml": f"<url>{SIGNED}</url>", ".m2/repository/a/a.jar": "jar"})
-    write(home, {".m2/repository/a/resolver-status.properties": "clean"})
-    lent = Mount(f"{project}/node_modules", f"{project}/node_modules", "cow")
-    async with running(scratch, mounts=(lent, *PackageCaches(scratch.environ, project, lend=True).mounts)) as sandbox:
+    write(project, dict.fromkeys(("pom.xml", "build.gradle", "yarn.lock", "node_modules/.modules.yaml"), ""))
+    write(home, dict.fromkeys((*PACKAGES, *CLEAN_NOTES, ".cache/yarn/v6/npm-a/a"), "clean\n"))
+    search = f"grep -rl made-up-secret . ~ {home} || find ~ {home} -name '*made-up-secret*'"
+
+    def box(name):
+        lent = Mount(f"{project}/node_modules", f"{project}/node_modules", "cow")
+        return running(scratch, name, mounts=(lent, *PackageCaches(scratch.environ, project, lend=True).mounts))
+
+    def show(names):
+        return "cat " + " ".join(f"{'~' if name.startswith('.gradle') else home}/{name}" for name in names)
+
+    async with box("first") as sandbox:
         write(project / "node_modules", dict.fromkeys((".modules.yaml", ".package-lock.json"), SIGNED))
-        write(home / ".m2/repository", dict.fromkeys(("a/resolver-status.properties", "b/b.pom.lastUpdated"), SIGNED))
-        assert await shell(sandbox, f"grep -rl made-up-secret . {home} || cat {home}/.m2/repository/a/*") == "jarclean"
-
-
-async def test_a_password_that_was_first_noted_between_two_starts_stays_out(scratch):
-    home, project = scratch.home, scratch.root / "project"
-    write(project, {"pom.xml": ""})
-    write(home, {".m2/repository/a/a.jar": "jar"})
-    for _ in range(2):
-        async with running(scratch, mounts=PackageCaches(scratch.environ, project, lend=True).mounts) as sandbox:
-            assert await shell(sandbox, f"cat {home}/.m2/repository/a/*") == "jar"
-        write(home, {".m2/repository/a/a.pom.lastUpdated": SIGNED})
+        write(home, dict.fromkeys(SIGNED_NOTES, SIGNED))
+        assert await shell(sandbox, search) == ""
+        assert (await shell(sandbox, show(PACKAGES + CLEAN_NOTES))).split() == ["clean"] * 8
+    for name in ("first", "later"):
+        async with box(name) as sandbox:
+            assert await shell(sandbox, search) == ""
+            assert (await shell(sandbox, show(PACKAGES))).split() == ["clean"] * 4

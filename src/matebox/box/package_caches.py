@@ -14,11 +14,9 @@ from matebox.guest.workspace_files import is_inside, read_file
 from matebox.policy.confinement import Mount
 from matebox.process import Environ
 from matebox.sandbox.interior import HOME
-from matebox.sandbox.url_passwords import has_password, holds_password
 
 _PNPM_STORE = ".local/share/pnpm/store"
 _CARGO_SETTINGS = ".cargo/config.toml"
-_YARN_DOWNLOADS = ".tmp"
 
 
 def _uv_private(root: str) -> Iterator[str]:
@@ -35,28 +33,6 @@ def _uv_private(root: str) -> Iterator[str]:
     yield from (name for name in names if not re.fullmatch(shared, name))
 
 
-def _maven_private(root: str) -> Iterator[str]:
-    """Its notes of failed and repeated downloads, which are filed by the repository's URL."""
-    for folder, _, names in os.walk(root):
-        for name in names:
-            if name.endswith((".lastUpdated", ".properties")) and holds_password(f"{folder}/{name}"):
-                yield os.path.relpath(f"{folder}/{name}", root)
-
-
-def _gradle_private(root: str) -> Iterator[str]:
-    """Its indexes of what it fetched and of where it looked in vain."""
-    return (index for index in glob.glob("metadata-*/*.bin", root_dir=root) if holds_password(f"{root}/{index}"))
-
-
-def _yarn_private(root: str) -> Iterator[str]:
-    """The packages whose recorded address has a password, and the leftovers of downloads."""
-    yield _YARN_DOWNLOADS
-    for names in ("*", "@*/*"):
-        for note in glob.glob(f"*/node_modules/{names}/.yarn-metadata.json", root_dir=root):
-            if holds_password(f"{root}/{note}"):
-                yield note.partition("/")[0]
-
-
 class Cache(NamedTuple):
     places: str
     """The user's folder is the first of these whose variable is set."""
@@ -65,10 +41,10 @@ class Cache(NamedTuple):
     parts: str = "."
     hidden: Callable[[str], Iterator[str]] = lambda root: iter(())
     """Given the folder of a part, the paths in it that a box does not get."""
+    frozen: str = ""
+    """The parts in which the next note of a URL cannot be hidden in advance, so the box must not see it arrive."""
     used_by: str = ""
-    """Where finding those takes long, the cache is lent only to a project with a file of this name near its top."""
-    settings: str = ""
-    """Where notes of URLs can turn up anywhere in it: the files, from home or the project, that name registries."""
+    """Freezing takes time, so such a cache is lent only to a project with one of these files near its top."""
     variables: Mapping[str, str] = {}
     """What makes the box's programs use it at its host path, for which `{}` stands."""
     in_home: str = ""
@@ -85,22 +61,21 @@ CACHES = {
                  hidden=lambda root: (f"index-v{version}" for version in range(5, 9)),
                  variables={"npm_config_cache": "{}"}),
     "pnpm": Cache(f"$pnpm_config_store_dir $npm_config_store_dir $PNPM_HOME/store $XDG_DATA_HOME/pnpm/store "
-                  f"$HOME/{_PNPM_STORE}", "", "v3 v10 v11"),
+                  f"$HOME/{_PNPM_STORE}", "", "v3/files v10/files v10/links v10/index v11 v11/files v11/links",
+                  frozen="v10/index v11", used_by="pnpm-*.yaml .modules.yaml"),
+    # Yarn 1's is not lent: it notes a URL in each unpacked package, and has too many files to freeze.
     "yarn": Cache("$YARN_GLOBAL_FOLDER $XDG_DATA_HOME/yarn/berry $HOME/.yarn/berry", "cache", "cache",
                   variables={"YARN_GLOBAL_FOLDER": "{}"}),
-    "yarn 1": Cache("$YARN_CACHE_FOLDER $XDG_CACHE_HOME/yarn $HOME/.cache/yarn", "v6", "v6",
-                    hidden=_yarn_private, used_by="yarn.lock", settings=".yarnrc .npmrc", in_home=".cache/yarn"),
     "corepack": Cache("$COREPACK_HOME $XDG_CACHE_HOME/node/corepack $HOME/.cache/node/corepack", "v1", "v1",
                       variables={"COREPACK_HOME": "{}"}),
     "cargo": Cache("$CARGO_HOME $HOME/.cargo", "registry", "registry git",
                    variables={"CARGO_HOME": "{}", "CARGO_INSTALL_ROOT": f"{HOME}/.local"}),
     "go": Cache("$GOMODCACHE $GOPATH/pkg/mod $HOME/go/pkg/mod", "cache/download",
                 hidden=lambda root: iter(["cache/vcs"]), variables={"GOMODCACHE": "{}"}),
-    "maven": Cache("$HOME/.m2/repository", "", hidden=_maven_private, used_by="pom.xml", settings=".m2/*.xml .mvn/*",
+    "maven": Cache("$HOME/.m2/repository", "", frozen=".", used_by="pom.xml",
                    variables={"MAVEN_OPTS": "-Dmaven.repo.local={}"}),
     "gradle": Cache("$GRADLE_USER_HOME $HOME/.gradle", "", "caches/modules-2 wrapper/dists",
-                    hidden=_gradle_private, used_by="*.gradle*", in_home=".gradle",
-                    settings="gradle.properties .gradle/*.* .gradle/init.d/*"),
+                    frozen="caches/modules-2", used_by="*.gradle*", in_home=".gradle"),
 }
 # fmt: on
 
@@ -117,7 +92,7 @@ class PackageCaches:
         for name, cache in CACHES.items():
             root = _find(cache, environ)
             if root and _stands_apart(root, str(project), environ) and _is_used(cache, project):
-                self._lend(name, cache, root, signs_in=_signs_in_by_url(cache, project, environ))
+                self._lend(name, cache, root)
 
     def home_files(self, home: str, settings: Mapping[str, bytes]) -> dict[str, bytes]:
         """The package managers' `settings`, by their paths from `home`, with what the caches add to them."""
@@ -132,18 +107,16 @@ class PackageCaches:
             files[f"{self._lent['cargo']}/config.toml"] = settings[_CARGO_SETTINGS]
         return files
 
-    def _lend(self, name: str, cache: Cache, root: str, *, signs_in: bool) -> None:
+    def _lend(self, name: str, cache: Cache, root: str) -> None:
         parts = [part for part in cache.parts.split() if os.path.isdir(f"{root}/{part}")]
         if not parts:
             return
         target = f"{HOME}/{cache.in_home}" if cache.in_home else root
-        sources = {part: os.path.normpath(f"{root}/{part}") for part in parts}
         mounts = []
-        for part, source in sources.items():
+        for part in parts:
+            source = os.path.normpath(f"{root}/{part}")
             hidden = tuple(dict.fromkeys(cache.hidden(source)))
-            # The next note with a password cannot be hidden in advance, so the box must not see it arrive.
-            frozen = bool(cache.settings) and (signs_in or bool(set(hidden) - {_YARN_DOWNLOADS}))
-            mounts.append(Mount(source, f"{target}/{part}", "cache", hidden, frozen))
+            mounts.append(Mount(source, f"{target}/{part}", "cache", hidden, part in cache.frozen.split()))
         if parts != ["."] and not cache.in_home:
             mounts.append(Mount(root, root, "blank"))
         if name == "cargo" and os.path.isdir(programs := f"{root}/bin"):
@@ -163,17 +136,8 @@ def _find(cache: Cache, environ: Environ) -> str | None:
 
 
 def _is_used(cache: Cache, project: Path) -> bool:
-    found = (glob.iglob(depth + cache.used_by, root_dir=project) for depth in ("", "*/", "*/*/"))
-    return not cache.used_by or any(map(any, found))
-
-
-def _signs_in_by_url(cache: Cache, project: Path, environ: Environ) -> bool:
-    if not cache.settings:
-        return False
-    folders = (environ.get("HOME", "/"), str(project))
-    patterns = [f"{glob.escape(folder)}/{name}" for folder in folders for name in cache.settings.split()]
-    values = (os.fsencode(value) for name, value in environ.items() if "proxy" not in name.lower())
-    return any(map(has_password, values)) or any(holds_password(path) for each in patterns for path in glob.glob(each))
+    patterns = [depth + name for depth in ("", "*/", "*/*/") for name in cache.used_by.split()]
+    return not patterns or any(any(glob.iglob(pattern, root_dir=project)) for pattern in patterns)
 
 
 def _stands_apart(root: str, project: str, environ: Environ) -> bool:

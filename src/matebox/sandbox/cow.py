@@ -65,7 +65,7 @@ def _live(mount: Mount, home: Path) -> Overlay:
     if mount.frozen and not frozen.exists():
         remove_tree(partial := home / "freezing")
         try:
-            freeze(mount.source, partial)
+            freeze(mount.source, str(partial))
         except OSError:  # It is on another disk, say, and the box goes without.
             remove_tree(partial)
             partial.mkdir()

@@ -49,16 +49,17 @@ def _let_go(held: list[int]) -> None:
 
 
 def tree_size(root: Path) -> int:
-    """The bytes on disk below `root`. It changes nothing, so a folder that cannot be read counts as empty."""
+    """The bytes that deleting `root` frees. It changes nothing, so a folder that cannot be read counts as empty."""
     total = 0
-    linked: set[int] = set()
+    links_seen: dict[int, int] = {}
 
     def add(parent: int, name: str, status: os.stat_result) -> None:
         nonlocal total
-        if status.st_ino not in linked:
-            total += status.st_blocks * 512
         if status.st_nlink > 1 and not stat.S_ISDIR(status.st_mode):
-            linked.add(status.st_ino)
+            links_seen[status.st_ino] = links_seen.get(status.st_ino, 0) + 1
+            if links_seen[status.st_ino] != status.st_nlink:
+                return
+        total += status.st_blocks * 512
 
     _walk(root, add, unlock=False)
     return total

@@ -109,6 +109,22 @@ async def test_a_rename_that_must_fail_changes_nothing(scratch, box):
     assert os.listdir(scratch.root / "data") == ["theirs"]
 
 
+async def test_a_sandbox_that_ends_during_a_rename_leaves_the_work_whole(scratch, new_box):
+    names = [f"{number % 10}/{number}" for number in range(300)]
+    project = scratch.repository({f"old/{name}": "" for name in names} | {".gitignore": ".*\n!.gitignore\n"})
+    shared_make.make(new_box(project, "first").snapshot().git.directory, scratch.environ)
+    box = new_box(project).snapshot()
+    async with box.open() as sandbox:
+        await shell(sandbox, "for folder in old/*; do echo work > $folder/mine; done")
+        await sandbox.spawn(["python3", "-c", "import os; os.rename('old', 'new')"])
+        await shell(sandbox, "until find .moving-* new -name mine | grep -q .; do :; done")
+    async with box.open() as sandbox:
+        await box.workspace.checkpoint(sandbox)
+
+    names += [f"{number}/mine" for number in range(10)]
+    assert any({f"{folder}/{name}" for name in names} <= box.names() for folder in ("old", "new"))
+
+
 STORE = ".local/share/pnpm/store"
 PACKAGES = (".m2/repository/a/a.jar", ".gradle/caches/modules-2/a.jar", f"{STORE}/v10/files/a", f"{STORE}/v11/files/a")
 CLEAN_NOTES = (

@@ -33,6 +33,7 @@ _RECEIVE, _SEND, _CONTINUE = 0xC0502100, 0xC0182101, 1
 _SET_FLAGS, _WAKE_AT_ONCE = 0x40082104, 1
 _CALL, _ANSWER = struct.Struct("QIIiIQ6Q"), struct.Struct("QqiI")
 _AT_FDCWD, _AT_REMOVEDIR, _PATH_MAX = -100, 0x200, 4096
+_MOST_THREADS = 32
 
 
 def listen(handler: Handler) -> None:
@@ -73,27 +74,51 @@ def _serve(pipe: int, shapes: dict[int, str], handler: Handler) -> None:
     os.close(pipe)
     with contextlib.suppress(OSError, ValueError):  # Since Linux 6.6, which makes each round trip shorter.
         fcntl.ioctl(listener, _SET_FLAGS, _WAKE_AT_ONCE)
-    # Before Linux 5.19 a signal can take the caller away, and it then asks again for what has been done.
-    unheard: dict[tuple[object, ...], int] = {}
-    while listener >= 0:
-        received = bytearray(_CALL.size)
-        try:
-            fcntl.ioctl(listener, _RECEIVE, received)
-        except OSError:
-            continue
-        ticket, thread, _, number, _, _, *arguments = _CALL.unpack(received)
+    if listener >= 0:
+        _Calls(listener, shapes, handler).receive()
+
+
+class _Calls:
+    """Answers one call at a time. A signal interrupts a call until it is received, so a thread is always receiving."""
+
+    def __init__(self, listener: int, shapes: dict[int, str], handler: Handler) -> None:
+        self._listener, self._shapes, self._handler = listener, shapes, handler
+        self._turn = _thread.allocate_lock()
+        self._tickets: set[int] = set()
+        self._threads = 1
+        # Before Linux 5.19 a signal can take the caller away even then, and it asks again for what has been done.
+        self._unheard: dict[tuple[object, ...], int] = {}
+
+    def receive(self) -> None:
+        while True:
+            received = bytearray(_CALL.size)
+            try:
+                fcntl.ioctl(self._listener, _RECEIVE, received)
+            except OSError:
+                continue
+            ticket, thread, _, number, _, _, *arguments = _CALL.unpack(received)
+            self._tickets.add(ticket)
+            if self._threads <= len(self._tickets) < _MOST_THREADS:
+                self._threads += 1
+                with contextlib.suppress(RuntimeError):
+                    _thread.start_new_thread(self.receive, ())
+            with self._turn:
+                self._answer(ticket, thread, self._shapes[number], arguments)
+            self._tickets.discard(ticket)
+
+    def _answer(self, ticket: int, thread: int, shape: str, arguments: list[int]) -> None:
         code, call = None, None
         try:
-            paths, flags = _read(thread, shapes[number], arguments)
+            paths, flags = _read(thread, shape, arguments)
             call = (thread, *paths)
-            code = unheard.pop(call) if call in unheard else _outcome(handler, paths, flags)
-        except Exception:  # If this thread ended, every such call would wait for ever.
+            code = self._unheard.pop(call) if call in self._unheard else _outcome(self._handler, paths, flags)
+        except Exception:  # If this thread ended, the call would wait for ever.
             code = None
         try:
-            fcntl.ioctl(listener, _SEND, _ANSWER.pack(ticket, 0, -(code or 0), _CONTINUE if code is None else 0))
+            fcntl.ioctl(self._listener, _SEND, _ANSWER.pack(ticket, 0, -(code or 0), _CONTINUE if code is None else 0))
         except OSError:
             if call and code is not None:
-                unheard[call] = code
+                self._unheard[call] = code
 
 
 def _outcome(handler: Handler, paths: list[str], flags: int) -> int | None:

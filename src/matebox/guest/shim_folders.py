@@ -16,7 +16,7 @@ import sys
 from contextlib import suppress
 
 from matebox.guest import shim, shim_calls
-from matebox.guest.shim_renames import check_rename, move_by_copy
+from matebox.guest.shim_renames import check_rename, discard, link_or_copy
 from matebox.guest.workspace_files import exclude_patterns, write_files
 
 _NO_REPLACE = 1
@@ -81,54 +81,73 @@ class _Folders:
         return True
 
     def _rename_in_parts(self, source: str, target: str) -> None:
-        """The target appears in one step. After a failure everything is back at the source."""
-        aside = f"{os.path.dirname(target)}/.moving-{os.urandom(4).hex()}"
-        try:
-            self._move(source, aside)
-            if self._is_lent(target):
-                self._remove(target)
-            os.rename(aside, target)
-        except BaseException:
-            if os.path.lexists(aside):
-                self._move(aside, source)
-            raise
+        """The source is whole until the target is, so neither a failure nor the sandbox's end splits a folder."""
+        self._put_copy(source, target)
+        self._clear(source, target)
 
     def _replace_what_came_along(self, source: str, target: str) -> None:
         """A mount moves with a folder above it, but the box's next sandbox would have it in its old place."""
         for moved in [target + path[len(source) :] for path in self._lent.values() if path.startswith(f"{source}/")]:
             if self._is_lent(moved):
+                held = os.open(moved, os.O_PATH)  # It still leads to the loan once that has been returned.
                 with suppress(OSError):  # The rename itself has been done.
-                    self._rename_in_parts(moved, moved)
+                    self._put_copy(moved, moved)
+                    self._clear_inside(f"/proc/self/fd/{held}/.", moved)
+                os.close(held)
 
-    def _move(self, source: str, target: str) -> None:
-        """Each file is always whole in one place or the other."""
+    def _put_copy(self, source: str, target: str) -> None:
+        """It appears in one step, and until then git ignores it."""
+        aside = f"{os.path.dirname(target)}/.moving-{os.urandom(4).hex()}"
         try:
-            os.rename(source, target)
-            return
-        except OSError as error:
-            if error.errno not in (errno.EXDEV, errno.ENOTEMPTY) and not self._is_lent(source):
-                raise
+            write_files(aside, {_IGNORE: "*\n"})
+            self._copy(source, f"{aside}/copy")
+            if self._is_lent(target):
+                (self._give_back if source == target else self._remove)(target)
+            os.rename(f"{aside}/copy", target)
+        finally:
+            discard(aside)
+
+    def _copy(self, source: str, target: str) -> None:
         status = os.lstat(source)
-        if not stat.S_ISDIR(status.st_mode):
-            move_by_copy(source, target, status)
-            return
-        # What is mounted there is not the box's to carry off.
-        if not self._is_lent(source) and _mount(source) != _mount(os.path.dirname(source)):
+        is_mounted = not stat.S_ISLNK(status.st_mode) and _mount(source) != _mount(os.path.dirname(source))
+        if is_mounted and not self._is_lent(source):  # That is not the box's to carry off.
             raise OSError(errno.EBUSY, source)
-        os.makedirs(target, exist_ok=True)
+        if not stat.S_ISDIR(status.st_mode):
+            link_or_copy(source, target, status)
+            return
+        os.mkdir(target)
+        for folder in (source, target):
+            os.chmod(folder, status.st_mode | stat.S_IRWXU)
         try:
-            for folder in (source, target):
-                os.chmod(folder, status.st_mode | stat.S_IRWXU)
-            names = sorted(os.listdir(source), key=lambda name: name != _IGNORE)
+            names = os.listdir(source)
             # Under another name nothing would keep the user's dependencies out of the box's work.
             if self._is_lent(source) and names and _IGNORE not in names:
                 write_files(target, {_IGNORE: f"{_WHY_IGNORED}\n{exclude_patterns([_IGNORE, *names])}\n"})
             for name in names:
-                self._move(f"{source}/{name}", f"{target}/{name}")
+                self._copy(f"{source}/{name}", f"{target}/{name}")
         finally:
-            os.chmod(target, status.st_mode)
+            os.chmod(source, status.st_mode)
+
+    def _clear(self, source: str, target: str) -> None:
+        """Removes the source. What was written there since it was copied goes to the target first."""
+        status = os.lstat(source)
+        if stat.S_ISDIR(status.st_mode):
+            self._clear_inside(source, target)
+            self._remove(source)
+            return
+        if not os.path.lexists(target) or os.lstat(target).st_mtime_ns < status.st_mtime_ns:
+            self._put_copy(source, target)
+        os.unlink(source)
+
+    def _clear_inside(self, source: str, target: str) -> None:
+        status = os.lstat(source)
+        os.chmod(source, status.st_mode | stat.S_IRWXU)
+        os.makedirs(target, exist_ok=True)
+        # Until the end, what a folder ignores must not show among the box's work.
+        for name in sorted(os.listdir(source), key=lambda name: name == _IGNORE):
+            self._clear(f"{source}/{name}", f"{target}/{name}")
+        os.chmod(target, status.st_mode)
         os.utime(target, ns=(status.st_atime_ns, status.st_mtime_ns))
-        self._remove(source)
 
     def _is_lent(self, path: str) -> bool:
         return bool(self._lent) and os.path.lexists(path) and _identity(os.lstat(path)) in self._lent
@@ -136,9 +155,12 @@ class _Folders:
     def _remove(self, folder: str) -> None:
         if not self._is_lent(folder):
             os.rmdir(folder)
-            return
-        if os.listdir(folder):
+        elif os.listdir(folder):
             raise OSError(errno.ENOTEMPTY, folder)
+        else:
+            self._give_back(folder)
+
+    def _give_back(self, folder: str) -> None:
         identity, mount = _identity(os.lstat(folder)), _mount(folder)
         parent = os.open(os.path.dirname(folder), os.O_PATH)
         try:

@@ -1,4 +1,4 @@
-"""The kernel's part in a rename that the shim does in its place: the checks, and moving one file between mounts."""
+"""The kernel's part in a rename that the shim does in its place: the checks, and the work on single files."""
 
 from __future__ import annotations
 
@@ -44,24 +44,32 @@ def check_rename(source: str, target: str, *, replace: bool, names_folder: bool)
     raise OSError(code, source)
 
 
-def move_by_copy(source: str, target: str, status: os.stat_result) -> None:
-    """For anything but a folder. After a failure there is no copy."""
+def link_or_copy(source: str, target: str, status: os.stat_result) -> None:
+    """For anything but a folder."""
+    with suppress(OSError):
+        os.link(source, target, follow_symlinks=False)
+        return
     if stat.S_ISLNK(status.st_mode):
         os.symlink(os.readlink(source), target)
     else:
         os.mknod(target, stat.S_IFMT(status.st_mode) | 0o600)
-    try:
         if stat.S_ISREG(status.st_mode):
             with open(os.open(source, _READ), "rb") as old, open(target, "r+b") as new:
                 while os.sendfile(new.fileno(), old.fileno(), None, 1 << 30):
                     pass
-        if not stat.S_ISLNK(status.st_mode):
-            os.chmod(target, status.st_mode)
-        os.utime(target, ns=(status.st_atime_ns, status.st_mtime_ns), follow_symlinks=False)
-        os.unlink(source)
-    except OSError:
-        os.unlink(target)
-        raise
+        os.chmod(target, status.st_mode)
+    os.utime(target, ns=(status.st_atime_ns, status.st_mtime_ns), follow_symlinks=False)
+
+
+def discard(path: str) -> None:
+    """As far as it can. Importing `shutil` here could leave a lock held in a child that the shim forks meanwhile."""
+    with suppress(OSError):
+        if not stat.S_ISDIR(os.lstat(path).st_mode):
+            os.unlink(path)
+            return
+        for name in os.listdir(path):
+            discard(f"{path}/{name}")
+        os.rmdir(path)
 
 
 def _is_being_written(path: str) -> bool:

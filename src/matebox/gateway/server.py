@@ -23,6 +23,22 @@ class Route(Protocol):
     async def handle(self, request: web.BaseRequest) -> web.StreamResponse: ...
 
 
+def server_log() -> logging.Logger:
+    """For aiohttp, which would also log two things that are no bug of Matebox's."""
+    from aiohttp.http import HttpProcessingError
+
+    def is_bug(record: logging.LogRecord) -> bool:
+        error = record.exc_info and record.exc_info[1]
+        # It trips over a request that is answered at the very moment when a shutdown stops waiting for it.
+        is_late = isinstance(error, asyncio.InvalidStateError) and record.msg == "Unhandled exception"
+        # A malformed request's sender is told. A traceback for each would let a box fill the disk.
+        return not (is_late or isinstance(error, HttpProcessingError))
+
+    log = logging.Logger("server")
+    log.addFilter(is_bug)
+    return log
+
+
 class _TurnAway(asyncio.Protocol):
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         transport.close()
@@ -56,15 +72,11 @@ class GatewayServer:
     @cached_property
     def _server(self) -> web.Server:
         from aiohttp import web
-        from aiohttp.http import HttpProcessingError
 
-        # A malformed request is the box's mistake, and it is told. A traceback for each would let it fill the disk.
-        bugs = logging.Logger("gateway")
-        bugs.addFilter(lambda record: not (record.exc_info and isinstance(record.exc_info[1], HttpProcessingError)))
         return web.Server(
             self._handle,
             handler_cancellation=True,
-            logger=bugs,
+            logger=server_log(),
             access_log=None,
             auto_decompress=False,
             max_headers=MAX_HEADERS,

@@ -18,6 +18,7 @@ from matebox.box.database import Database
 from matebox.config.dashboard_port import reserved
 from matebox.config.paths import Paths
 from matebox.errors import ServiceError, UsageError
+from matebox.gateway.server import server_log
 from matebox.process import Environ
 from matebox.web.routes import application
 
@@ -75,7 +76,7 @@ async def _run(app: web.Application, listener: socket.socket, on_ready: Callable
     loop.set_default_executor(ThreadPoolExecutor(32))  # a few slow commands must not hold up the transcript
     for number in STOP_SIGNALS:
         loop.add_signal_handler(number, ended.set)
-    runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.1)
+    runner = web.AppRunner(app, logger=server_log(), access_log=None, shutdown_timeout=0.1)
     await runner.setup()
     try:
         await web.SockSite(runner, listener).start()

@@ -8,6 +8,7 @@ from itertools import pairwise
 
 from benchmarks.harness import report, scratch_user, supervisor_peak
 from matebox.demo.model import Bash
+from matebox.gateway.egress.clients import NO_UPDATE_CHECKS
 from matebox.sandbox.trees import remove_tree
 from support.published import PROJECTS, check_out, inside, outside
 
@@ -83,6 +84,7 @@ def testing(user, project, folder):
 def main():
     for project in (each for each in PROJECTS if each.name in (sys.argv[1:] or DEFAULT)):
         with scratch_user(files=1) as user:
+            user.environ |= NO_UPDATE_CHECKS  # Outside too, or an empty cache would slow only that side.
             folder = check_out(user, project)
             figures = installing(user, project, folder) | testing(user, project, folder)
         report(f"{project.name}, with {project.programs.split()[0]}", figures)

@@ -17,6 +17,11 @@ _BUNDLE_VARIABLES = (
     *("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "GIT_SSL_CAINFO", "PIP_CERT", "CARGO_HTTP_CAINFO"),
     *("AWS_CA_BUNDLE", "DENO_CERT"),
 )
+# Each box has a new home, so these would ask in every one, about a program that the box cannot update.
+NO_UPDATE_CHECKS = {
+    **dict.fromkeys(("npm_config_update_notifier", "pnpm_config_update_notifier"), "false"),
+    "PIP_DISABLE_PIP_VERSION_CHECK": "1",
+}
 # Lock files often name a public git dependency by its SSH address, and a box has no key.
 _GIT_OVER_HTTPS = "".join(
     f'[url "https://{host}/"]\n\tinsteadOf = git@{host}:\n\tinsteadOf = ssh://git@{host}/\n'
@@ -35,6 +40,7 @@ def client_variables(home: str, answers: Mapping[Manager, Answer]) -> dict[str, 
     }
     return {
         **proxies,
+        **NO_UPDATE_CHECKS,
         **{name.upper(): value for name, value in proxies.items()},
         "YARN_HTTP_PROXY": PROXY_URL,
         "YARN_HTTPS_PROXY": PROXY_URL,

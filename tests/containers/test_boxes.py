@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 from contextlib import suppress
 
 import psutil
@@ -56,6 +57,28 @@ def test_nothing_is_left_after_the_supervisor_and_the_client_are_killed(user, mo
     eventually(lambda: not on_docker.containers())
     user(*removal)
     assert on_docker.volumes() == []
+
+
+# The engine finishes making a container even though whoever asked for it has died, and nobody starts it.
+KILLED_EARLY = """#!/bin/sh
+case "$*" in run*--interactive*) shift ;; *) exec {docker} "$@" ;; esac
+for argument; do shift; [ "$argument" = --sig-proxy=false ] || set -- "$@" "$argument"; done
+(sleep 0.5; {docker} create "$@" && touch {made}) </dev/null >/dev/null 2>&1 &
+kill -KILL {victims}
+"""
+
+
+@pytest.mark.parametrize("victims", ["$PPID $$", "$$"], ids=["supervisor", "client"])
+def test_a_container_that_was_made_but_never_started_is_removed(user, on_docker, scratch, victims):
+    client, made = scratch.root / "early/docker", scratch.root / "made"
+    real = shutil.which("docker", path=user.environ["PATH"])
+    write(client.parent, {"docker": KILLED_EARLY.format(docker=real, made=made, victims=victims)})
+    client.chmod(0o755)
+
+    user("run", "work", env={"PATH": f"{client.parent}:{user.environ['PATH']}"}, code=3)
+
+    eventually(made.exists)
+    eventually(lambda: not on_docker.containers())
 
 
 def test_stop_removes_even_a_container_that_cannot_notice_its_supervisors_death(user, model, on_docker):

@@ -17,6 +17,7 @@ _MAX_UNREAD = 4 * frames.MAX_REQUEST
 class Link(asyncio.Protocol):
     def __init__(self) -> None:
         self.greeted = False
+        self.on_greeting: Callable[[], None] = lambda: None
         self.congested = False
         self.ended = asyncio.Event()
         self.violation = ""
@@ -86,6 +87,7 @@ class Link(asyncio.Protocol):
             if kind != frames.HELLO:
                 raise frames.FrameError("no greeting")
             self.greeted = True
+            self.on_greeting()
         elif kind == frames.OPEN:
             self._accept(stream_id, frames.number(payload))
         elif stream := self._streams.get(stream_id):

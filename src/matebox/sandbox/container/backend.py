@@ -6,8 +6,9 @@ import asyncio
 import os
 import time
 from collections.abc import AsyncIterator
-from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from contextlib import AsyncExitStack, ExitStack, asynccontextmanager, suppress
 
+from matebox import process
 from matebox.errors import ServiceError
 from matebox.process import Environ
 from matebox.sandbox import interior
@@ -28,6 +29,8 @@ from matebox.sandbox.linked import LinkedSandbox
 LENDS_HOST_FOLDERS = False
 
 _RELEASE_SECONDS = 20
+# The engine may still be making the container. The client prints the name of one that it has removed.
+_SWEEP = '(for pause in 1 2 4; do sleep "$pause"; [ -z "$("$@")" ] || exit; done) >/dev/null 2>&1 &'
 
 
 @asynccontextmanager
@@ -37,9 +40,12 @@ async def start(spec: SandboxSpec, environ: Environ) -> AsyncIterator[Sandbox]:
             await lock_folder(spec.directory, stack)
             engine, record, layer, container = await asyncio.to_thread(_prepare, spec, environ)
         command = [engine.program, *argv.box_argv(spec.kind, container, os.getuid())]
-        carrier = None
+        carrier, sweep = None, _sweep(engine, container)
+        starting = stack.enter_context(ExitStack())
+        starting.enter_context(process.run_if_killed(sweep, env=engine.env))
         try:
             async with carry(command, env=engine.env, explain=engine.explain) as carrier:
+                carrier.link.on_greeting = starting.close
                 sandbox = LinkedSandbox(
                     carrier.link,
                     python=argv.PYTHON,
@@ -56,6 +62,8 @@ async def start(spec: SandboxSpec, environ: Environ) -> AsyncIterator[Sandbox]:
             # Until it is known to be gone the record keeps the container's name, for the next start or for `remove`.
             if not (carrier and carrier.is_empty):
                 with suppress(ServiceError, OSError):
+                    if carrier and not carrier.link.greeted and (carrier.code or 0) < 0:  # The client was killed.
+                        process.run(sweep, env=engine.env)
                     if not (carrier and carrier.code == 0):
                         await asyncio.to_thread(_remove_container, engine, record)
                     record.container = None
@@ -127,7 +135,13 @@ def _hand_over(engine: Engine, container: argv.Container, folders: set[str]) -> 
     volumes = " ".join(argv.volumes(container.sandbox).values())
     script = f'export PATH=/usr/bin:/bin; mkdir -p "$@"; chown -hR {container.uid}:{container.uid} {volumes}'
     command = [container.image, "-c", script, "-", interior.HOME, *folders]
-    engine.run(*argv.confined(engine.kind, 0, os.getuid()), *options, *command, timeout=None)
+    with process.run_if_killed(_sweep(engine, container), env=engine.env):
+        engine.run(*argv.confined(engine.kind, 0, os.getuid()), *options, *command, timeout=None)
+
+
+def _sweep(engine: Engine, container: argv.Container) -> list[str]:
+    """A command that removes it in the background. One that has started needs none: it goes when it ends."""
+    return ["/bin/sh", "-c", _SWEEP, "sh", engine.program, "rm", "--force", "--volumes", container.name]
 
 
 def _remove_container(engine: Engine, record: Record) -> None:

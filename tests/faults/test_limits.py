@@ -34,13 +34,18 @@ from support.starting import command_after, hurried
 MIB = 1 << 20
 
 
-async def pieces(*chunks):
-    for chunk in chunks:
-        yield chunk
+def message(*chunks, **fields):
+    """A request or a reply whose body arrives in these pieces."""
+
+    async def pieces():
+        for chunk in chunks:
+            yield chunk
+
+    return mock.Mock(content=mock.Mock(iter_any=pieces, read=mock.AsyncMock(side_effect=[*chunks, b""])), **fields)
 
 
 async def test_a_models_reply_or_one_line_of_its_stream_cannot_grow_without_end():
-    reply = mock.Mock(**{"content.iter_any": lambda: pieces(*[bytes(MIB)] * 17)})
+    reply = message(*[bytes(MIB)] * 17)
 
     with pytest.raises(aiohttp.ClientPayloadError, match="over 16 MB"):
         await model_provider.whole_body(reply)
@@ -55,8 +60,8 @@ async def test_commands_cannot_pile_up_at_the_forge_route():
         await over.wait()
         return Reply()
 
-    route, request = ForgeRoute(call), mock.Mock(method="POST", **{"content.iter_any": lambda: pieces(b'{"argv":[]}')})
-    waiting = asyncio.gather(*(route.handle(request) for _ in range(40)))
+    route = ForgeRoute(call)
+    waiting = asyncio.gather(*(route.handle(message(b'{"argv":[]}', method="POST")) for _ in range(40)))
     asyncio.get_running_loop().call_soon(over.set)
 
     assert [answer.status for answer in await waiting] == [200] * 32 + [429] * 8

@@ -12,6 +12,7 @@ from yarl import URL
 
 from matebox import __version__
 from matebox.config.outbound import Outbound
+from matebox.config.streams import read_within
 from matebox.errors import ServiceError
 from matebox.forge.address import Site
 from matebox.forge.failures import Rejected, Unavailable, failure_in, failure_in_query
@@ -159,13 +160,10 @@ class Transport(gidgethub.abc.GitHubAPI):
 
 
 async def _read(response: aiohttp.ClientResponse) -> bytes:
-    content = bytearray()
     async with response:
-        async for chunk in response.content.iter_any():
-            content += chunk
-            if len(content) > MAX_REPLY_BYTES:
-                raise ServiceError(
-                    f"a reply from {response.url.host} is larger than {MAX_REPLY_BYTES >> 20} MiB",
-                    hint="delete oversized comments there, or check that GITHUB_API_URL names GitHub's API",
-                )
-    return bytes(content)
+        if (content := await read_within(response.content, MAX_REPLY_BYTES)) is None:
+            raise ServiceError(
+                f"a reply from {response.url.host} is larger than {MAX_REPLY_BYTES >> 20} MiB",
+                hint="delete oversized comments there, or check that GITHUB_API_URL names GitHub's API",
+            )
+    return content

@@ -6,6 +6,7 @@ from typing import Annotated
 import msgspec
 from aiohttp import web
 
+from matebox.config.streams import read_within
 from matebox.errors import UsageError
 from matebox.policy.calls import Call, Reply
 
@@ -39,13 +40,11 @@ class ForgeRoute:
             self._waiting -= 1
 
     async def _answer(self, request: web.BaseRequest) -> web.Response:
-        body = bytearray()
         try:
             async with asyncio.timeout(_UPLOAD_SECONDS):
-                async for chunk in request.content.iter_any():
-                    body += chunk
-                    if len(body) > MAX_REQUEST_BYTES:
-                        return _refusal(413, "the command and its input are over 1 MiB", "send a shorter text")
+                body = await read_within(request.content, MAX_REQUEST_BYTES)
+            if body is None:
+                return _refusal(413, "the command and its input are over 1 MiB", "send a shorter text")
             asked = msgspec.json.decode(body, type=_Request)
         except TimeoutError:
             return _refusal(408, f"the command did not arrive within {_UPLOAD_SECONDS} s", "run it again")

@@ -7,6 +7,7 @@ import aiohttp
 import msgspec
 
 from matebox.config.outbound import Outbound
+from matebox.config.streams import read_within
 from matebox.policy.model_requests import COUNT_PATH, ModelAccess
 
 _MAX_REPLY_BYTES = 16 * 2**20
@@ -53,11 +54,9 @@ class Provider:
 
 
 async def whole_body(reply: aiohttp.ClientResponse) -> bytes:
-    body = bytearray()
-    async for chunk in reply.content.iter_any():
-        body += chunk
-        _check_size(body)
-    return bytes(body)
+    if (body := await read_within(reply.content, _MAX_REPLY_BYTES)) is None:
+        raise _too_large()
+    return body
 
 
 async def whole_lines(reply: aiohttp.ClientResponse) -> AsyncIterator[bytes]:
@@ -69,12 +68,12 @@ async def whole_lines(reply: aiohttp.ClientResponse) -> AsyncIterator[bytes]:
             yield b"".join((held, lines, newline))
             held.clear()
         held += rest
-        _check_size(held)
+        if len(held) > _MAX_REPLY_BYTES:
+            raise _too_large()
 
 
-def _check_size(held: bytearray) -> None:
-    if len(held) > _MAX_REPLY_BYTES:
-        raise aiohttp.ClientPayloadError(f"over {_MAX_REPLY_BYTES >> 20} MB came in one piece")
+def _too_large() -> aiohttp.ClientPayloadError:
+    return aiohttp.ClientPayloadError(f"over {_MAX_REPLY_BYTES >> 20} MB came in one piece")
 
 
 def describe(error: Exception) -> str:

@@ -8,6 +8,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from typing import Any, TypeVar
 
+from matebox.config.streams import read_within
 from matebox.errors import ServiceError, UsageError
 from matebox.guest import frames
 from matebox.policy.text import one_line
@@ -161,12 +162,9 @@ def _refusal(verb: str, address: int | str, reason: str) -> ServiceError:
 
 
 async def _read_all(reader: asyncio.StreamReader, program: str) -> bytes:
-    output = bytearray()
-    while chunk := await reader.read(frames.WINDOW):
-        output += chunk
-        if len(output) > MAX_OUTPUT:
-            raise ServiceError(
-                f"{one_line(program)} printed more than {MAX_OUTPUT >> 20} MB in the box",
-                hint="send its output to a file instead",
-            )
-    return bytes(output)
+    if (output := await read_within(reader, MAX_OUTPUT)) is None:
+        raise ServiceError(
+            f"{one_line(program)} printed more than {MAX_OUTPUT >> 20} MB in the box",
+            hint="send its output to a file instead",
+        )
+    return output

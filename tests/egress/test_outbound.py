@@ -66,3 +66,12 @@ def test_a_python_with_no_authorities_takes_those_of_macos(tmp_path, monkeypatch
     monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "absent.pem"))
 
     assert "Apple's" in repr(_trusting.__wrapped__(()).get_ca_certs())
+
+
+def test_an_empty_system_bundle_does_not_stop_a_private_authority(tmp_path, monkeypatch):
+    trustme.CA(organization_name="Company").cert_pem.write_to_path(tmp_path / "ca.pem")
+    (empty := tmp_path / "empty.pem").touch()
+    system = ssl.get_default_verify_paths()._replace(cafile=str(empty), openssl_cafile=str(empty))
+    monkeypatch.setattr(ssl, "get_default_verify_paths", lambda: system)
+
+    assert "Company" in repr(_trusting.__wrapped__((str(tmp_path / "ca.pem"),)).get_ca_certs())

@@ -48,6 +48,8 @@ def _trusting(ca_files: tuple[str, ...]) -> ssl.SSLContext:
         try:
             context.load_verify_locations(path)
         except OSError as error:
+            if path == system.openssl_cafile:  # It may be empty where only a company's authority is trusted.
+                continue
             raise UsageError(
                 f"cannot load the CA certificates in {path}: {error}",
                 hint=f"correct or unset whichever of {', '.join(_CA_VARIABLES)} names it",

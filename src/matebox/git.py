@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import os
+import time
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,6 +17,7 @@ from matebox.process import Completed, Environ
 LONG_HISTORY = 5000
 """More commits than this take long enough to copy that a box starts without most of them."""
 _COPY_SECONDS = 6 * 3600
+_ABANDONED_SECONDS = 3600
 _LATEST = 20
 _SHOWN = 5  # to Claude Code as it starts
 
@@ -33,13 +36,23 @@ _CALLERS_VARIABLES = frozenset(
 )
 _DISK_FULL = (b"no space left", b"disk quota", b"out of diskspace", b"unable to write")
 _PACK = ("-c", "pack.compression=1", "pack-objects", "--quiet", "--non-empty", "--delta-base-offset", "--window=0")
-_LIST = ("rev-list", "--ignore-missing", "--stdin")
+ALLOW_GAPS = "--missing=allow-any"
+"""Without this, a partial clone downloads what it lacks."""
+_LIST = ("rev-list", ALLOW_GAPS, "--ignore-missing", "--stdin")
 _QUIET = {"GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0", "GIT_NO_REPLACE_OBJECTS": "1", "LC_ALL": "C"}
 _OWN_IDENTITY = {
     f"GIT_{role}_{part}": value
     for role in ("AUTHOR", "COMMITTER")
     for part, value in (("NAME", "Matebox"), ("EMAIL", "matebox@localhost"))
 }
+
+
+def drop_abandoned_packs(objects: Path) -> None:
+    """A copy or a fetch that is stopped leaves all that it had written."""
+    for leftover in objects.glob("pack/tmp_*"):
+        with suppress(FileNotFoundError):  # A new one may be another box's latest commits.
+            if leftover.stat().st_mtime < time.time() - _ABANDONED_SECONDS:
+                leftover.unlink()
 
 
 class Git(NamedTuple):
@@ -97,6 +110,11 @@ class Git(NamedTuple):
         asked = os.fsencode(lines(revisions))
         self._checked(args, process.run_detached(git.argv(*args), git.env, seconds=_COPY_SECONDS, stdin=asked))
 
+    def copy_commits_and_present_files(self, own: str, target: Path, revisions: Iterable[str]) -> None:
+        """For a clone that lacks trees, at which git's own packing of a history stops."""
+        listed = self.text(*_LIST, "--objects", "--no-object-names", stdin=lines(revisions).encode())
+        self.copy_objects(own, target, listed.split())
+
     def _writing_to(self, target: Path, own: str) -> Git:
         # Git makes its temporary files in the object folder, which therefore must not be the user's.
         return self.with_env(GIT_OBJECT_DIRECTORY=str(target)).also_reading(own)
@@ -107,17 +125,18 @@ class Git(NamedTuple):
     def is_long(self, revisions: Sequence[str]) -> bool:
         return bool(self.text(*_LIST, f"--skip={LONG_HISTORY}", "--max-count=1", stdin=lines(revisions).encode()))
 
-    def copy_latest(self, own: str, target: Path, revisions: Sequence[str]) -> None:
+    def copy_latest(self, own: str, target: Path, revisions: Sequence[str], *, is_partial: bool) -> None:
         """The latest few of these commits, with all their files."""
         latest = self.text(*_LIST, "--parents", f"--max-count={_LATEST}", stdin=lines(revisions).encode()).split("\n")
         # Git shows a merge only if it can read each parent, however old.
         parents = [parent for line in latest[:_SHOWN] for parent in line.split()[1:]]
-        self.copy_commits(own, target, [*(line.split()[0] for line in latest), *parents])
+        self.copy_commits(own, target, [*(line.split()[0] for line in latest), *parents], is_partial=is_partial)
 
-    def copy_commits(self, own: str, target: Path, commits: Sequence[str]) -> None:
+    def copy_commits(self, own: str, target: Path, commits: Sequence[str], *, is_partial: bool = False) -> None:
         """With those of their files that `target` lacks, and without their parents."""
-        found = self.text("rev-list", "--objects", "--no-walk", "--stdin", stdin=lines(commits).encode()).split("\n")
-        if any(target.glob("pack/*.idx")):
+        listing = ("rev-list", *[ALLOW_GAPS] * is_partial, "--objects", "--no-walk", "--stdin")
+        found = self.text(*listing, stdin=lines(commits).encode()).split("\n")
+        if not is_partial and any(target.glob("pack/*.idx")):  # A partial clone would download what `target` lacks.
             there = self.with_env(GIT_OBJECT_DIRECTORY=str(target))
             answers = there.text(
                 "cat-file",
@@ -139,6 +158,10 @@ class Git(NamedTuple):
         """Whether all that came after `commit` is here. Where history is cut, a commit seems to have no parent."""
         reached = all(self.is_ancestor(commit, tip) for tip in tips)
         return reached and not self.text("rev-list", "--max-parents=0", *tips, f"^{commit}", "--")
+
+    def has_history_of(self, commit: str) -> bool:
+        """For a repository whose refs have all of theirs."""
+        return not self.attempt("rev-list", "--quiet", commit, "--not", "--all").code
 
     def can_compare(self, one: str, other: str) -> bool:
         """Whether git finds where these two parted, or that they never met, without running into a missing commit."""

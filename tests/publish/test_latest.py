@@ -101,6 +101,16 @@ def test_a_killed_fetch_blocks_no_later_one(long, remote):
     assert mirror.fetch_latest([MAIN]) == mirror.fetch([MAIN]) == tips
 
 
+def test_what_a_stopped_fetch_had_downloaded_is_not_kept_for_ever(long, remote):
+    mirror = mirror_of(long, remote)
+    mirror.fetch_latest([MAIN])
+    for name in ("tmp_pack_old", "tmp_pack_arriving"):
+        (mirror.path / "objects/pack" / name).touch()
+    os.utime(mirror.path / "objects/pack/tmp_pack_old", (0, 0))
+    mirror.fetch([MAIN])
+    assert [path.name for path in mirror.path.glob("objects/pack/tmp_*")] == ["tmp_pack_arriving"]
+
+
 def test_a_server_that_knows_no_depth_sends_everything(long, remote):
     long.scratch.git(remote, "update-server-info")
     handler = partial(SimpleHTTPRequestHandler, directory=remote)

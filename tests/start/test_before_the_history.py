@@ -33,6 +33,7 @@ def test_with_no_checkout(long, long_hosted, held):
 
 
 def test_in_a_partial_clone_which_is_left_untouched(long, long_hosted, held):
+    long.git("config", "--global", "maintenance.auto", "false")  # A newer git tidies the clone in the background.
     long.git("clone", "--filter=blob:none", long_hosted.clone_url, clone := long.scratch.root / "partial")
     long.project = clone
     long.git("branch", "fix")
@@ -93,11 +94,7 @@ def test_a_review_comment_reaches_the_agent(long, long_hosted, held):
 def test_a_box_that_is_stopped_early_keeps_its_work_and_says_what_it_lacks(long, long_hosted, held):
     for number in range(15):
         long_hosted.push("maintainer", "main", {"theirs": str(number)})
-    long.model.script = [Bash("echo new > new"), Hang()]
-    long("start", "--once", "--query", "go", "--branch", "fix", "--detach", env=held.env)
-    eventually(lambda: outputs(long), 50)
-    long("stop")
-    eventually(lambda: not long.processes())
+    stop_early(long, held)
 
     assert "+new" in long("diff").stdout
     assert "run `git fetch`" in long("apply", "--branch", "work", code=3).stderr
@@ -107,6 +104,50 @@ def test_a_box_that_is_stopped_early_keeps_its_work_and_says_what_it_lacks(long,
     long("resume", "fix", "go on")
     assert outputs(long)[-2].startswith(f"{COMMITS + 15}\nv1\n0")
     long("apply", "--branch", "work")
+
+
+def stop_early(user, held, *flags):
+    user.model.script = [Bash("echo new > new"), Hang()]
+    user("start", "--once", "--query", "go", "--branch", "fix", "--detach", *flags, env=held.env)
+    eventually(lambda: outputs(user), 50)
+    user("stop")
+    eventually(lambda: not user.processes())
+
+
+@pytest.fixture
+def stopped_on_a_deleted_branch(long, long_hosted, held):
+    for number in range(15):
+        long_hosted.push("maintainer", "fix", {"theirs": str(number)})
+    stop_early(long, held, "--no-pr")
+    long_hosted.git.run("branch", "-D", "fix")
+    long.model.script = does("true", LOOK, "git add new && git commit -qm New")
+
+
+@pytest.mark.usefixtures("stopped_on_a_deleted_branch")
+def test_a_branch_that_is_deleted_meanwhile_does_not_take_the_boxs_history_with_it(long, long_hosted):
+    long("resume", "fix", "go on")
+    assert outputs(long)[-2].startswith(f"{COMMITS + 15}\nv1\n0")
+    long("push", "--yes")
+    assert long_hosted.read("fix", "new") == "new\n"
+
+
+@pytest.mark.usefixtures("stopped_on_a_deleted_branch")
+def test_a_history_that_the_remote_has_lost_is_named_and_the_work_can_be_taken(long, long_hosted):
+    long_hosted.git.run("reflog", "expire", "--expire=now", "--all")
+    long_hosted.git.run("gc", "--prune=now")
+    assert "older commits that never reached it" in long("push", "--yes", code=1).stderr
+    long("apply")
+    assert (long.project / "new").read_text() == "new\n"
+
+
+def test_a_box_whose_base_is_deleted_meanwhile_can_be_resumed(long, long_hosted, held):
+    for number in range(15):
+        long_hosted.push("maintainer", "parent", {"theirs": str(number)})
+    stop_early(long, held, "--base", "parent", "--no-pr")
+    long_hosted.git.run("branch", "-D", "parent")
+    long.model.script = does("true", LOOK)
+    long("resume", "fix", "go on")
+    assert outputs(long)[-1].startswith(f"{COMMITS + 15}\nv1\n0")
 
 
 def test_the_agent_is_told_why_git_takes_long(long, long_hosted, held):

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from matebox.box.workspace import prepare_commit
 from matebox.demo.model import Bash
 from support.long_history import COMMITS, LOOK, SEEN
 from support.mates import answer
@@ -100,6 +101,58 @@ async def test_git_is_released_though_a_tool_has_rewritten_its_settings(long, ne
         await box.workspace.hold_git(sandbox)
         await box.workspace.complete_history(sandbox, None)
         assert await shell(sandbox, LOOK) == SEEN
+
+
+@pytest.mark.parametrize("left_out", ["blob:none", "tree:0"])
+async def test_a_partial_clone_is_not_waited_for_and_downloads_nothing(long, new_box, left_out):
+    long.git("config", "uploadpack.allowFilter", "true")
+    long.git("config", "--global", "maintenance.auto", "false")  # A newer git tidies the clone in the background.
+    long.git("clone", f"--filter={left_out}", long.project.as_uri(), clone := long.scratch.root / "partial")
+    before, box = sorted(clone.rglob("*")), new_box(clone).snapshot()
+    async with box.open() as sandbox:
+        assert box.workspace.lacks_history
+        assert await shell(sandbox, "git status -s; cat counter") == str(COMMITS - 1)
+        await box.workspace.complete_history(sandbox, None)
+        assert await shell(sandbox, "git rev-list --count HEAD; git describe --abbrev=0") == f"{COMMITS}\nv1"
+    assert sorted(clone.rglob("*")) == before
+
+
+@pytest.fixture
+def with_long_submodule(long):
+    project = long.scratch.repository(name="outer")
+    long.scratch.git(project, "-c", "protocol.file.allow=always", "submodule", "add", long.project, "lib")
+    long.scratch.commit(project, {})
+    long.project = project
+    return project
+
+
+@pytest.mark.slow
+def test_the_agent_begins_without_a_submodules_history_and_git_waits_for_it(long, with_long_submodule, held):
+    # Only the copy from the submodule is held, since the project's own history is short.
+    git = long.scratch.root / "bin/git"
+    git.write_text(git.read_text().replace("*pack-objects*", "*/lib\\ *pack-objects*"))
+    long.model.script = does("cat lib/counter", f"cd lib && {LOOK} --no-dangling")
+    long("run", "--detach", "go", env=held.env)
+    eventually(lambda: outputs(long), 50)
+    held.release()
+    long("wait")
+    assert outputs(long) == [str(COMMITS - 1), SEEN]
+
+
+async def test_a_box_that_publishes_saves_work_in_a_submodule_whose_history_is_to_come(
+    long, with_long_submodule, new_box, borrow
+):
+    long.git("clone", "--bare", ".", mirror := long.scratch.root / "mirror.git")
+    box = new_box(with_long_submodule)
+    prepare_commit(mirror, "HEAD", box.directory, "fix", long.environ, checkout=with_long_submodule)
+    async with box.open(borrow=borrow) as sandbox:
+        assert box.workspace.lacks_history
+        await box.workspace.hold_git(sandbox)
+        assert await shell(sandbox, "echo new > lib/new; timeout 0.1 git -C lib tag || echo $?") == "124"
+        assert await box.workspace.checkpoint(sandbox) == (True, [])
+        await box.workspace.complete_history(sandbox, None)
+        assert await shell(sandbox, "git -C lib rev-list --count HEAD") == str(COMMITS)
+    assert (box.changes(), box.workspace.lacks_history) == ({"lib/new": "A"}, False)
 
 
 def test_a_short_history_is_stored_at_once(user, new_box):

@@ -11,7 +11,7 @@ SHARED_INDEX = ".git/matebox-shared-index"
 HOLD = "/tmp/.matebox-history"
 HOLD_PIPE = f"{HOLD}/pipe"
 HOLD_VIEW = f"{HOLD}/view"
-"""While git is held, the clone's git directory without the setting that holds it."""
+"""With the path of a held git directory after it, that directory without the setting that holds it."""
 
 
 def write_files(directory: str, files: Mapping[str, str]) -> None:

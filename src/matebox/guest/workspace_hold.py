@@ -35,7 +35,7 @@ explain_a_long_wait() {{
     timeout 10 {git} rev-parse >/dev/null 2>&1 </dev/null
     [ $? -lt 124 ] || echo {waiting} >&2
 }}
-if [ -p {pipe} ] && [ -z "$GIT_DIR" ]; then
+if [ -p {pipe} ] && [ -d {view} ] && [ -z "$GIT_DIR" ]; then
     if [ . -ef {workspace} ] && needs_no_history "$@"; then export GIT_COMMON_DIR={view}
     else explain_a_long_wait "$@"; fi
 fi
@@ -54,28 +54,32 @@ def main() -> None:
 
 def _hold(job: Job) -> None:
     """Answers with a folder for the agent's PATH. Tools may note its `git`, so that outlasts the sandbox."""
-    directory, programs = f"{job.workspace}/.git", f"{job.state}/bin"
-    places = {"pipe": HOLD_PIPE, "view": HOLD_VIEW, "workspace": job.workspace, "git": shutil.which("git") or "false"}
+    view, programs = f"{HOLD_VIEW}{job.workspace}/.git", f"{job.state}/bin"
+    places = {"pipe": HOLD_PIPE, "view": view, "workspace": job.workspace, "git": shutil.which("git") or "false"}
     quoted = {name: shlex.quote(place) for name, place in (places | {"waiting": _WAITING}).items()}
     write_files(programs, {"git": _GIT.format(commands=" | ".join(_NEEDS_NO_HISTORY), **quoted)})
     os.chmod(f"{programs}/git", 0o755)
-    if _is_the_clone(job):
-        config = read_file(f"{directory}/config")
-        write_files(HOLD_VIEW, {"config": config.replace(HOLD_PIPE, os.devnull)})
-        for name in set(os.listdir(directory)) - {"config"}:
-            os.symlink(f"{directory}/{name}", f"{HOLD_VIEW}/{name}")
-        os.symlink(job.workspace, f"{HOLD}/workspace")
-        os.mkfifo(HOLD_PIPE)
-        if HOLD_PIPE not in config:  # Git passes over an include that is not there, so this can stay.
-            with open(f"{directory}/config", "a") as file:
-                file.write("\n" + config_text({"include.path": HOLD_PIPE}))
+    os.makedirs(HOLD, exist_ok=True)
+    os.mkfifo(HOLD_PIPE)
+    for directory in _clones(job).values():
+        _include_pipe(directory)
     send(programs)
 
 
+def _include_pipe(directory: str) -> None:
+    config, view = read_file(f"{directory}/config"), HOLD_VIEW + directory
+    write_files(view, {"config": config.replace(HOLD_PIPE, os.devnull)})
+    for name in set(os.listdir(directory)) - {"config"}:
+        os.symlink(f"{directory}/{name}", f"{view}/{name}")
+    if HOLD_PIPE not in config:  # Git passes over an include that is not there, so this can stay.
+        with open(f"{directory}/config", "a") as file:
+            file.write("\n" + config_text({"include.path": HOLD_PIPE}))
+
+
 def _release(job: Job) -> None:
-    if _is_the_clone(job):
-        updates = lines(f"update {name} {oid}" for name, oid in job.request["tags"][""].items())
-        GuestGit(job.workspace, GIT_DIR=f"{job.workspace}/.git")("update-ref", "--stdin", stdin=os.fsencode(updates))
+    for path, directory in _clones(job).items():
+        if updates := lines(f"update {name} {oid}" for name, oid in job.request["tags"].get(path, {}).items()):
+            GuestGit(job.root(path), GIT_DIR=directory)("update-ref", "--stdin", stdin=os.fsencode(updates))
     if not os.path.exists(HOLD_PIPE):
         return
     os.link(HOLD_PIPE, old := f"{HOLD}/old")
@@ -89,5 +93,7 @@ def _release(job: Job) -> None:
             time.sleep(_PAUSE_SECONDS)
 
 
-def _is_the_clone(job: Job) -> bool:
-    return os.path.exists(f"{job.workspace}/.git/{MARKER}")
+def _clones(job: Job) -> dict[str, str]:
+    """The git directories to hold, by path, without any that the agent has replaced."""
+    directories = {path: f"{job.root(path)}/.git" for path in job.request["held"]}
+    return {path: directory for path, directory in directories.items() if os.path.exists(f"{directory}/{MARKER}")}

@@ -10,7 +10,6 @@ import sys
 from collections.abc import Callable, Mapping
 
 from matebox.guest.workspace_files import (
-    HOLD,
     HOLD_PIPE,
     HOLD_VIEW,
     SHARED_INDEX,
@@ -58,22 +57,14 @@ class GuestGit:
             "GIT_NO_REPLACE_OBJECTS": "1",
             **self.variables,
         }
-        if _is_held(env.get("GIT_DIR", f"{self.root}/.git")):
-            env["GIT_COMMON_DIR"] = HOLD_VIEW  # Saving work must not depend on history that may never come.
+        view = HOLD_VIEW + env.get("GIT_DIR", f"{self.root}/.git")
+        if os.path.exists(HOLD_PIPE) and not os.path.isfile(HOLD_PIPE) and os.path.exists(f"{view}/{MARKER}"):
+            env["GIT_COMMON_DIR"] = view  # Saving work must not depend on history that may never come.
         argv = ["git", "-c", "core.hooksPath=/dev/null", "-c", "core.fsmonitor=false", *args]
         return subprocess.Popen(argv, cwd=self.root, env=env, stdin=stdin, stdout=stdout, stderr=subprocess.PIPE)
 
     def __call__(self, *args: str, stdin: bytes = b"") -> bytes:
         return finish(self.start(*args), stdin)[0]
-
-
-def _is_held(git_dir: str) -> bool:
-    is_waiting = os.path.exists(HOLD_PIPE) and not os.path.isfile(HOLD_PIPE)
-    return (
-        is_waiting
-        and git_dir == os.path.realpath(f"{HOLD}/workspace") + "/.git"
-        and os.path.exists(f"{git_dir}/{MARKER}")
-    )
 
 
 def finish(process: subprocess.Popen[bytes], stdin: bytes = b"") -> tuple[bytes, str]:

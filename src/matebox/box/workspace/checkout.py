@@ -49,6 +49,9 @@ class Checkout:
         self.object_format = self.config.get("extensions.objectformat", "sha1")
         self.shallow = read_file(f"{self.common}/shallow").split()
         self.is_partial = any(key == "extensions.partialclone" or key.endswith(".promisor") for key in self.config)
+        self.lacks_trees = any(
+            key.endswith("partialclonefilter") and "tree:" in self.config[key] for key in self.config
+        )
         self.lfs_storage = Path(self.common, self.config.get("lfs.storage", "lfs"))
 
     def settings(self) -> Settings:

@@ -16,7 +16,7 @@ from matebox.box.workspace.layout import gitlinks, refs_for
 from matebox.box.workspace.lending import note_ignored
 from matebox.box.workspace.manifest import Manifest, Repository, Settings, State
 from matebox.box.workspace.snapshot import Snapshot, commit_checkout
-from matebox.box.workspace.store import add_history, add_latest_if_long, borrowed_by, locked, store_for
+from matebox.box.workspace.store import borrowed_by, locked, store_for
 from matebox.box.workspace.tags import read_tags, save_tags
 from matebox.errors import ServiceError
 from matebox.git import Git
@@ -49,11 +49,11 @@ def prepare_snapshot(
         with locked(store):
             (store / "objects").mkdir(parents=True, exist_ok=True)
             repository = _create(box_dir, store, checkout.object_format, shallow, environ)
-            heads = [(part, head) for part in parts if (head := part.checkout.changes.head)]
-            if (base := checkout.changes.head) and add_latest_if_long(store, checkout, base):
-                late_history.owe(repository.directory, project.root)
-                del heads[0]
-            tags = {part.path: add_history(store, part.checkout, head, repository) for part, head in heads}
+            tags = {
+                part.path: late_history.store_or_owe(store, part.checkout, head, repository, part.path)
+                for part in parts
+                if (head := part.checkout.changes.head)
+            }
             save_tags(repository.directory, tags)
             top.commit(repository)
             for part in parts:
@@ -85,7 +85,7 @@ def prepare_commit(
     with _scratch(box_dir) as scratch:
         repository = _create(box_dir, source_git_dir.absolute(), object_format, shallow, environ)
         if lacks_history:
-            late_history.owe(repository.directory, None)
+            late_history.owe_fetch(repository.directory)
         blank = None if checkout else blank_git_directory(scratch, object_format)
         users = Checkout(checkout or blank or scratch, environ, scratch, blank, compare=False)
         repositories = [Repository("", start, start, branch)]
@@ -113,8 +113,8 @@ def _add_submodules(
                 if submodule.shallow:
                     shallow += submodule.shallow
                     write_files(str(repository.directory), {"shallow": lines(shallow)})
-                add_history(repository.directory, submodule, oid, repository)
-                found.append(Repository(os.path.join(parent.path, name), oid, oid))
+                found.append(Repository(path := os.path.join(parent.path, name), oid, oid))
+                late_history.store_or_owe(repository.directory, submodule, oid, repository, path)
                 nested[name] = (oid, _add_submodules(repository, submodule, found, shallow, scratch))
     checkout.changes.head = parent.result
     return commit_checkout(checkout, nested, repository, scratch)[1]

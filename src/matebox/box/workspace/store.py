@@ -5,20 +5,18 @@ from __future__ import annotations
 import hashlib
 import os
 import shutil
-import time
-from contextlib import AbstractContextManager, suppress
+from contextlib import AbstractContextManager
 from pathlib import Path
 
 from matebox.box.workspace import refs, shared
 from matebox.box.workspace.checkout import Checkout
 from matebox.box.workspace.tags import Tags, read_tags
 from matebox.config.disk import file_lock
-from matebox.git import Git
+from matebox.git import ALLOW_GAPS, Git, drop_abandoned_packs
 from matebox.guest.workspace_files import lines, read_file
 
 _RECENT_TIPS = 64
 _MAX_PACKS = 50
-_ABANDONED_SECONDS = 3600
 
 
 def store_for(stores_dir: Path, checkouts: list[Checkout]) -> Path:
@@ -47,13 +45,17 @@ def _add_history(store: Path, checkout: Checkout, commit: str, repository: Git) 
     for folder in (packs, tips):
         folder.mkdir(parents=True, exist_ok=True)
     git, own, target = checkout.git, f"{checkout.common}/objects", store / "objects"
-    gaps = ("--missing=allow-any",) if checkout.is_partial else ()
+    gaps = (ALLOW_GAPS,) if checkout.is_partial else ()
+
+    def copy(revisions: list[str]) -> None:
+        if checkout.lacks_trees:
+            git.copy_commits_and_present_files(own, target, revisions)
+        else:
+            git.copy_history(own, target, revisions, *gaps)
+
     if not (tips / commit).exists():
-        for leftover in packs.glob("tmp_*"):
-            with suppress(FileNotFoundError):  # A new one may be another box's latest commits.
-                if leftover.stat().st_mtime < time.time() - _ABANDONED_SECONDS:
-                    leftover.unlink()
-        git.copy_history(own, target, _unstored(store, commit), *gaps)
+        drop_abandoned_packs(target)
+        copy(_unstored(store, commit))
         (tips / commit).touch()
         if len(list(packs.glob("*.pack"))) > _MAX_PACKS:
             # A geometric repack joins packs and drops nothing, so it is safe under running boxes.
@@ -66,18 +68,18 @@ def _add_history(store: Path, checkout: Checkout, commit: str, repository: Git) 
             git.copy_objects(own, target, fetched)
     tags, lacking = read_tags(git, repository)
     if lacking:
-        git.copy_history(own, target, lacking, *gaps)
+        copy(lacking)
     return tags
 
 
 def add_latest_if_long(store: Path, checkout: Checkout, commit: str) -> bool:
     """If much history is missing, stores just enough for a box to start, and returns True."""
-    if checkout.is_partial or (store / "tips" / commit).exists():
+    if (store / "tips" / commit).exists():
         return False
     if not checkout.git.is_long(unstored := _unstored(store, commit)):
         return False
     (store / "objects/pack").mkdir(exist_ok=True)
-    checkout.git.copy_latest(f"{checkout.common}/objects", store / "objects", unstored)
+    checkout.git.copy_latest(f"{checkout.common}/objects", store / "objects", unstored, is_partial=checkout.is_partial)
     return True
 
 

@@ -95,7 +95,8 @@ class Workspace:
 
     async def hold_git(self, sandbox: Sandbox) -> str:
         """Until `complete_history`. Returns a folder whose `git` lets through what an agent asks as it starts."""
-        async with self.talk(sandbox, "workspace_hold", {}, goal="make git wait for the history") as talk:
+        held: dict[str, object] = {"held": late_history.waiting_repositories(self._git_dir)}
+        async with self.talk(sandbox, "workspace_hold", held, goal="make git wait for the history") as talk:
             return str(await talk.receive())
 
     async def complete_history(self, sandbox: Sandbox, fetch: Callable[[], object] | None) -> None:
@@ -106,6 +107,7 @@ class Workspace:
             is_whole = await asyncio.to_thread(late_history.store_the_rest, self.repository, self._environ, fetch)
             repositories = manifest.load(self._git_dir, State).repositories
             request = self._request(sandbox, repositories) | {"late": True, "tags": load_tags(self._git_dir)}
+            request["held"] = late_history.waiting_repositories(self._git_dir)
             if not self._borrows:
                 await self._deliver(sandbox, request, repositories)
             async with dialogue(await launch(sandbox, "workspace_hold"), request, goal="give the box its history"):

@@ -36,6 +36,8 @@ class Destination:
     fork: Remote | None = None
     pull: int | None = None
     """For a PR whose branch cannot be reached. It is read from the pull ref, and nothing can be pushed."""
+    began_at: str | None = None
+    """The first commit of a box that started before its history had come."""
 
     def __post_init__(self) -> None:
         if refusal := judge_branch(self.branch, (self.base, self.default_branch)):
@@ -49,19 +51,27 @@ class Destination:
 
     def fetch(self) -> Tips:
         """Brings the base and the branch into the mirror. It blocks."""
-        return self._fetch(self.mirror.fetch)
+        return self._tips(*self.fetch_history())
+
+    def fetch_history(self) -> Found:
+        """Likewise, but a base that has since been deleted is no error."""
+        found = self._find(self.mirror.fetch)
+        if self.began_at:
+            self.mirror.fetch_behind(self.began_at, fork=self.fork)
+        return found
 
     def fetch_latest(self, until: Callable[[Found], bool] = lambda _: True) -> Tips:
-        """Likewise, but a new mirror gets only as much history as `until` asks for."""
-        return self._fetch(partial(self.mirror.fetch_latest, until=until))
+        """Like `fetch`, but a new mirror gets only as much history as `until` asks for."""
+        return self._tips(*self._find(partial(self.mirror.fetch_latest, until=until)))
 
-    def _fetch(self, fetch: Callable[..., Found]) -> Tips:
+    def _find(self, fetch: Callable[..., Found]) -> Found:
         base_ref = f"refs/heads/{self.base}"
         branch_ref = f"refs/pull/{self.pull}/head" if self.pull else f"refs/heads/{self.branch}"
         if self.fork and not self.pull:
-            base, branch = *fetch([base_ref]), *fetch([branch_ref], fork=self.fork)
-        else:
-            base, branch = fetch([base_ref, branch_ref])
+            return [*fetch([base_ref]), *fetch([branch_ref], fork=self.fork)]
+        return fetch([base_ref, branch_ref])
+
+    def _tips(self, base: str | None, branch: str | None) -> Tips:
         url = self.mirror.remote.url
         if not base:
             raise UsageError(f"{url} has no branch {self.base}", hint="name one that it has with --base")

@@ -11,11 +11,12 @@ from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 from typing import TypeAlias
 
+from matebox.errors import MateboxError
 from matebox.gateway.git import seed
 from matebox.gateway.git.latest import copy_of_latest, is_cut, open_latest
 from matebox.gateway.git.lock import exclusive
 from matebox.gateway.git.remote import NoDepthError, Remote
-from matebox.git import Git
+from matebox.git import Git, drop_abandoned_packs
 from matebox.process import Environ
 
 DEPTHS = (10, 100, 1000, 10_000)
@@ -86,6 +87,7 @@ class Mirror:
         self._open()
         source = fork or self.remote
         with _turn(self.git):
+            drop_abandoned_packs(self.path / "objects")
             if self.is_new:
                 seed.finish_seed(self.git)
             if self.is_new:
@@ -109,6 +111,16 @@ class Mirror:
                     self.gave_only_latest = True
                     return found
         return self.fetch(refs, fork=fork)
+
+    def fetch_behind(self, commit: str, *, fork: Remote | None = None) -> None:
+        """The history of one of the latest commits, whose branch may since have been rewritten or deleted.
+
+        A remote has it until its next clean-up. After that the gap stays.
+        """
+        for source in filter(None, (fork, self.remote)):
+            if self.git.resolve(f"{commit}^{{commit}}") and not self.git.has_history_of(commit):
+                with _turn(self.git), suppress(MateboxError):
+                    source.fetch(self.path, [f"{commit}:refs/fetched/{commit}/tip"], tags=source is self.remote)
 
     def _deepen_latest(self, refs: Sequence[str], source: Remote) -> None:
         """A plain fetch would be sent the latest commits' files a second time."""

@@ -111,7 +111,7 @@ def _plan(supervisor: Supervisor, publishing: Publishing) -> SessionPlan:
     return SessionPlan(
         routes={GIT_PREFIX: git_route, FORGE_PATH: forge_route},
         origin=ORIGIN_URL,
-        fetch=publishing.publisher.destination.fetch,
+        fetch=publishing.publisher.destination.fetch_history,
         git_config=tuple(box_git_config(signs=signer is not None)),
     )
 

@@ -38,7 +38,7 @@ def prepare_files(
     if checkout and include_local:
         notices = snapshot_checkout(box, Project(checkout, is_repository=True), config)
         if mirror.gave_only_latest:
-            late_history.owe(repository.directory, checkout)
+            late_history.owe_fetch(repository.directory)
         record.set_tips(tips)
         _put_on_branch(repository.also_reading(objects_directory(str(checkout))), destination, tips)
     else:

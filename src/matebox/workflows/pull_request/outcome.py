@@ -1,7 +1,8 @@
 """Whether a box's work reached the remote."""
 
 from matebox.box.results.changes import describe
-from matebox.box.workspace import refs
+from matebox.box.workspace import late_history, refs
+from matebox.errors import TaskError
 from matebox.gateway.git.record import waiting_pushes
 from matebox.policy.events import Finished
 from matebox.policy.text import one_line
@@ -12,6 +13,12 @@ def unpublished_commit(publishing: Publishing) -> str | None:
     """The newest commit for the branch that the remote lacks: the box's HEAD, or one that it tried to push."""
     git, tips = publishing.publisher.git, publishing.publisher.known_tips()
     ref, head = f"refs/heads/{publishing.target.branch}", git.text("rev-parse", refs.HEAD)
+    if late_history.is_owed(git.directory) and git.attempt("rev-list", "--quiet", head, *tips.published).code:
+        name = publishing.box.name
+        raise TaskError(
+            "the box cannot publish, since it builds on older commits that never reached it",
+            hint=f"`matebox resume {name}` gets those that still exist, and `matebox apply {name}` takes the work",
+        )
     offered = next((push.commit for push in waiting_pushes(git.directory) if push.ref == ref), None)
     newest_first = [offered, head] if offered and git.is_ancestor(head, offered) else [head, offered]
     return next((one for one in newest_first if one and git.text("rev-list", "-1", one, *tips.published)), None)

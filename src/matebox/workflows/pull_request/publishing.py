@@ -7,12 +7,13 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
 
 from matebox.box.state import Box
-from matebox.box.workspace import refs
+from matebox.box.workspace import late_history, refs
 from matebox.errors import UsageError
 from matebox.forge.access import Access
 from matebox.forge.client import GitHub
 from matebox.forge.pulls import Proposal, Pull, open_pull
 from matebox.gateway.git.publisher import Publisher
+from matebox.git import Git
 from matebox.operations.scope import Scope
 from matebox.policy.calls import Grant
 from matebox.policy.events import Notice, Pushed
@@ -60,9 +61,11 @@ class Publishing:
                 publish=lambda: self.push_branch(),
                 on_pull=self._record_pull,
             )
+        git_dir = box.directory / refs.REPOSITORY
+        began_at = Git.owned(git_dir, environ).resolve(refs.BASE) if late_history.is_owed(git_dir) else None
         self.publisher = Publisher(
-            box.directory / refs.REPOSITORY,
-            self.remotes.destination(target),
+            git_dir,
+            self.remotes.destination(target, began_at),
             environ,
             box.emit,
             held=self.secrets,

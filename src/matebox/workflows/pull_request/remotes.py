@@ -58,7 +58,9 @@ class Remotes:
         token = ForgeToken(site.web, lambda: self.token(site)) if site else None
         return Remote(self._written.get(place.url, place.url), self._environ, checkout=self.checkout, token=token)
 
-    def destination(self, target: Target) -> Destination:
+    def destination(self, target: Target, began_at: str | None = None) -> Destination:
         mirror = mirror_of(self.remote(target.home), self._environ)
         fork = self.remote(target.fork) if target.fork else None
-        return Destination(mirror, target.branch, target.base, target.default_branch, fork, target.read_only_pull)
+        return Destination(
+            mirror, target.branch, target.base, target.default_branch, fork, target.read_only_pull, began_at
+        )

@@ -117,6 +117,16 @@ def test_shallow_and_partial_clones_plan_alike_and_are_left_untouched(local, cut
     assert sorted(clone.rglob("*")) == before
 
 
+def test_a_shallow_checkout_with_no_origin_is_read_as_far_back_as_it_goes(local):
+    since = local.land(GUIDE)
+    local.land(RENAMED_FLAG)
+    local.user.git("clone", "-q", "--depth=2", f"file://{local.remote}", clone := local.scratch.root / "cut")
+    local.user.project = clone
+    local.user.git("remote", "remove", "origin")
+    plan = local.plan("docs", "--since", "HEAD~")
+    assert (plan["since"], plan["related"]) == (since, ["README.md"])
+
+
 @pytest.mark.parametrize("cut", [(), ("--filter=blob:none",)])
 def test_a_shallow_checkout_fetches_only_back_to_the_cursor_and_misses_nothing(local, cut):
     git = local.user.git

@@ -13,7 +13,7 @@ COMMITS = LONG_HISTORY + 100
 LOOK = "git rev-list --count HEAD && git describe --abbrev=0 && git show v1:counter && git fsck --connectivity-only"
 SEEN = f"{COMMITS}\nv1\n0"
 # A copy of a history, a fetch that goes far back, and a fetch into a mirror, whose refs have all their history.
-_WHOLE_HISTORY = "*pack-objects*--revs* | *--depth=????*\\ --no-tags* | */mirrors/*.git\\ *fetch*"
+WHOLE_HISTORY = "*pack-objects*--revs* | *--depth=????*\\ --no-tags* | */mirrors/*.git\\ *\\ fetch\\ *"
 
 
 @pytest.fixture
@@ -42,7 +42,7 @@ def held(user):
     """An environment in which no whole history is copied or fetched until `held.release()`."""
     (folder := user.scratch.root / "bin").mkdir()
     with (user.scratch.root / "gate").open("w") as gate:
-        waiting = f'case "$GIT_DIR $*" in {_WHOLE_HISTORY}) touch {folder}/reached; flock {gate.name} true ;; esac'
+        waiting = f'case "$GIT_DIR $*" in {WHOLE_HISTORY}) touch {folder}/reached; flock {gate.name} true ;; esac'
         (folder / "git").write_text(f'#!/bin/sh\n{waiting}\nexec /usr/bin/git "$@"\n')
         (folder / "git").chmod(0o755)
         fcntl.flock(gate, fcntl.LOCK_EX)

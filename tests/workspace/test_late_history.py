@@ -1,6 +1,7 @@
 """A project's first box starts before a long history is copied, and git waits for what it lacks."""
 
 import json
+import re
 
 import pytest
 
@@ -180,3 +181,15 @@ def test_a_box_that_publishes_gets_its_whole_history_and_tags(long, long_hosted)
     assert outputs(long)[0] == SEEN
     assert "unpushed" not in long("logs").stdout
     assert long_hosted.read("fix", "new") == "new\n"
+
+
+@pytest.mark.slow
+def test_the_gate_says_how_to_get_the_old_files_that_a_partial_clone_lacks(user):
+    user.scratch.commit(user.project, {"db.py": "OLD = 1\n"})
+    user.scratch.commit(user.project, {"db.py": VULNERABLE})
+    user.git("config", "uploadpack.allowFilter", "true")
+    user.git("clone", "--filter=blob:none", user.project.as_uri(), clone := user.scratch.root / "partial")
+    user.project, user.model.script = clone, spotting()
+    refused = user("security", "--base", "HEAD~", code=3)
+    user.git(*re.search(r"run `git (diff .*?)`", refused.stdout + refused.stderr)[1].split())
+    assert "db.py:2" in user("security", "--base", "HEAD~", code=1).stdout

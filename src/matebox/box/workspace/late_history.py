@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import json
+import time
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,6 +19,8 @@ from matebox.guest.workspace_files import read_file, write_files
 from matebox.process import Environ
 
 _COPIES, _FETCH = "matebox-late-copies.json", "matebox-late-fetch"
+_RETRY_AFTER = (1, 5)
+"""Giving up ends a turn that is being paid for."""
 
 
 class _Copy(NamedTuple):
@@ -53,14 +57,12 @@ def settle(git_dir: Path) -> None:
         (git_dir / note).unlink(missing_ok=True)
 
 
-def store_files_of(repository: Git, commit: str, environ: Environ) -> None:
-    """One older commit with its files, ahead of the rest."""
+def store_files_of(repository: Git, root: Path, commit: str, environ: Environ) -> None:
+    """One older commit with its files, ahead of the rest. A partial clone may have downloaded them only lately."""
     git_dir = repository.directory
-    if copy := _copies(git_dir).get(""):
-        checkout, target = Checkout(Path(copy.root), environ, git_dir, compare=False), borrowed_by(git_dir)[0]
-        checkout.git.copy_commits(
-            f"{checkout.common}/objects", target / "objects", [commit], is_partial=checkout.is_partial
-        )
+    checkout, target = Checkout(root, environ, git_dir, compare=False), borrowed_by(git_dir)[0] / "objects"
+    if checkout.is_partial or "" in _copies(git_dir):
+        checkout.git.copy_commits(f"{checkout.common}/objects", target, [commit], is_partial=checkout.is_partial)
 
 
 def store_the_rest(repository: Git, environ: Environ, fetch: Callable[[], object] | None) -> bool:
@@ -100,8 +102,13 @@ def _copy_from_checkout(copy: _Copy, store: Path, repository: Git, environ: Envi
 def _fill_mirror(mirror: Git, fetch: Callable[[], object] | None) -> bool:
     from matebox.gateway.git.mirror import finish_from_checkout
 
-    if fetch:
-        fetch()
-    else:
+    if not fetch:
         finish_from_checkout(mirror)
-    return fetch is not None
+        return False
+    for seconds in _RETRY_AFTER:
+        with suppress(ServiceError):
+            fetch()
+            return True
+        time.sleep(seconds)
+    fetch()
+    return True

@@ -57,8 +57,9 @@ class Upstream:
             self._borrow(self.git, None)
         else:
             boundary = self._borrow_latest()
+        depth = 1 if boundary and self.has_origin else 0
         try:
-            self.remote.fetch(scratch, [f"+HEAD:{_TIP}", f"+{CURSORS}/*:{CURSORS}/*"], depth=1 if boundary else 0)
+            self.remote.fetch(scratch, [f"+HEAD:{_TIP}", f"+{CURSORS}/*:{CURSORS}/*"], depth=depth)
         except MateboxError as error:
             if "couldn't find remote ref HEAD" not in error.message:
                 raise

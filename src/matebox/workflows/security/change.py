@@ -71,7 +71,7 @@ class Tree:
 class Change:
     def __init__(self, git: Git, base: str, head: str, excluded: Collection[str]) -> None:
         self._diff = ("diff-tree", "-r", "-M", "--no-abbrev", "--patch", base, head)
-        self._git = git
+        self._git, self._base = git, base
         self.files: dict[str, FileDiff] = {}
         self.skipped: list[Skipped] = []
         listing, _, patches = self._read(git, "--raw", "-z").partition(b"\0\0")
@@ -92,7 +92,10 @@ class Change:
         if len(done.stdout) >= MAX_READ_BYTES:
             raise ServiceError(f"the whole diff is larger than {MAX_READ_BYTES >> 20} MiB", hint="split the change")
         if done.code:
-            raise ServiceError(f"git cannot make the diff: {done.complaint}", hint="try again, or split the change")
+            hint = "try again, or split the change"
+            if b"unable to read" in done.stderr:
+                hint = f"in a partial clone, run `git diff --stat {self._base[:12]}` to download the old files"
+            raise ServiceError(f"git cannot make the diff: {done.complaint}", hint=hint)
         return done.stdout
 
     def _add(self, entry: _Entry, excluded: Collection[str]) -> int:

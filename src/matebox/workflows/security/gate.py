@@ -120,7 +120,8 @@ class Gate:
             reason = "uncommitted, and secret or unreadable"
             self._report.not_reviewed += [Skipped(legible(path), reason) for path in left_out]
         git = Workspace(box.directory, self._environ).repository
-        late_history.store_files_of(git, subject.start, self._environ)
+        if not subject.head:
+            late_history.store_files_of(git, self._project.root, subject.start, self._environ)
         head = subject.head or git.text("rev-parse", refs.START)
         return Change(git, subject.start, head, rules.excluded), Tree(git, head, self._project.root, self._held), head
 

@@ -13,13 +13,15 @@ import os
 import stat
 import struct
 import sys
+import time
 from contextlib import suppress
 
 from matebox.guest import shim, shim_calls
-from matebox.guest.shim_renames import check_rename, discard, link_or_copy
+from matebox.guest.shim_renames import check_rename, discard, is_outdated, link_or_copy
 from matebox.guest.workspace_files import exclude_patterns, write_files
 
 _NO_REPLACE = 1
+_CHASE_SECONDS = 2
 _IGNORE = ".gitignore"
 _WHY_IGNORED = "# Matebox: these were ignored before their folder was renamed. Delete this file to commit them."
 
@@ -83,7 +85,11 @@ class _Folders:
     def _rename_in_parts(self, source: str, target: str) -> None:
         """The source is whole until the target is, so neither a failure nor the sandbox's end splits a folder."""
         self._put_copy(source, target)
-        self._clear(source, target)
+        deadline = None
+        while not self._clear(source, target):
+            deadline = deadline or time.monotonic() + _CHASE_SECONDS
+            if time.monotonic() > deadline:
+                raise OSError(errno.ENOTEMPTY, source)
 
     def _replace_what_came_along(self, source: str, target: str) -> None:
         """A mount moves with a folder above it, but the box's next sandbox would have it in its old place."""
@@ -116,37 +122,46 @@ class _Folders:
             link_or_copy(source, target, status)
             return
         os.mkdir(target)
-        for folder in (source, target):
-            os.chmod(folder, status.st_mode | stat.S_IRWXU)
+        _unlock(status, source, target)
         try:
             names = os.listdir(source)
             # Under another name nothing would keep the user's dependencies out of the box's work.
             if self._is_lent(source) and names and _IGNORE not in names:
                 write_files(target, {_IGNORE: f"{_WHY_IGNORED}\n{exclude_patterns([_IGNORE, *names])}\n"})
             for name in names:
-                self._copy(f"{source}/{name}", f"{target}/{name}")
+                try:
+                    self._copy(f"{source}/{name}", f"{target}/{name}")
+                except FileNotFoundError:  # Another program has deleted it meanwhile.
+                    discard(f"{target}/{name}")
         finally:
             os.chmod(source, status.st_mode)
 
-    def _clear(self, source: str, target: str) -> None:
-        """Removes the source. What was written there since it was copied goes to the target first."""
-        status = os.lstat(source)
-        if stat.S_ISDIR(status.st_mode):
-            self._clear_inside(source, target)
-            self._remove(source)
-            return
-        if not os.path.lexists(target) or os.lstat(target).st_mtime_ns < status.st_mtime_ns:
-            self._put_copy(source, target)
-        os.unlink(source)
+    def _clear(self, source: str, target: str) -> bool:
+        """Removes the source, unless more keeps arriving. What came since it was copied goes to the target first."""
+        try:
+            status = os.lstat(source)
+            if stat.S_ISDIR(status.st_mode):
+                self._clear_inside(source, target)
+                self._remove(source)
+                return True
+            if is_outdated(target, status):
+                self._put_copy(source, target)
+            os.unlink(source)
+        except OSError as error:
+            if error.errno not in (errno.ENOENT, errno.ENOTEMPTY):
+                raise
+            return not os.path.lexists(source)
+        return True
 
     def _clear_inside(self, source: str, target: str) -> None:
         status = os.lstat(source)
-        os.chmod(source, status.st_mode | stat.S_IRWXU)
         os.makedirs(target, exist_ok=True)
+        _unlock(status, source, target)
         # Until the end, what a folder ignores must not show among the box's work.
         for name in sorted(os.listdir(source), key=lambda name: name == _IGNORE):
             self._clear(f"{source}/{name}", f"{target}/{name}")
-        os.chmod(target, status.st_mode)
+        for folder in (source, target):
+            os.chmod(folder, status.st_mode)
         os.utime(target, ns=(status.st_atime_ns, status.st_mtime_ns))
 
     def _is_lent(self, path: str) -> bool:
@@ -172,6 +187,11 @@ class _Folders:
             raise OSError(code, folder)
         del self._lent[identity]
         self._project_mounts.discard(mount)
+
+
+def _unlock(status: os.stat_result, *folders: str) -> None:
+    for folder in folders:
+        os.chmod(folder, status.st_mode | stat.S_IRWXU)
 
 
 def _is_folder(path: str) -> bool:

@@ -61,6 +61,16 @@ def link_or_copy(source: str, target: str, status: os.stat_result) -> None:
     os.utime(target, ns=(status.st_atime_ns, status.st_mtime_ns), follow_symlinks=False)
 
 
+def is_outdated(copy: str, original: os.stat_result) -> bool:
+    try:
+        status = os.lstat(copy)
+    except FileNotFoundError:
+        return True
+    differs = (status.st_size, status.st_mtime_ns) != (original.st_size, original.st_mtime_ns)
+    # Programs such as `tar` backdate what they write, which they cannot do to its ctime.
+    return status.st_mtime_ns < original.st_mtime_ns or (differs and status.st_ctime_ns <= original.st_ctime_ns)
+
+
 def discard(path: str) -> None:
     """As far as it can. Importing `shutil` here could leave a lock held in a child that the shim forks meanwhile."""
     with suppress(OSError):

@@ -6,7 +6,7 @@ Only packages are lent. Most managers also keep the requests that fetched them, 
 import glob
 import os
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -44,7 +44,7 @@ class Cache(NamedTuple):
     frozen: str = ""
     """The parts in which the next note of a URL cannot be hidden in advance, so the box must not see it arrive."""
     used_by: str = ""
-    """Freezing takes time, so such a cache is lent only to a project with one of these files near its top."""
+    """Freezing takes time, so such a cache needs one of these files near the project's top or in a lent folder."""
     variables: Mapping[str, str] = {}
     """What makes the box's programs use it at its host path, for which `{}` stands."""
     in_home: str = ""
@@ -81,7 +81,8 @@ CACHES = {
 
 
 class PackageCaches:
-    def __init__(self, environ: Environ, project: Path, *, lend: bool) -> None:
+    def __init__(self, environ: Environ, project: Path, *, lend: bool, beside: Sequence[Mount] = ()) -> None:
+        """`beside` is what the box borrows of the project."""
         self.mounts: tuple[Mount, ...] = ()
         # The cache and the workspace are different mounts, and uv would warn that it cannot link between them.
         self.variables: dict[str, str] = {"UV_LINK_MODE": "copy"}
@@ -91,7 +92,7 @@ class PackageCaches:
         environ = _pnpm_setting(environ) | dict(environ)
         for name, cache in CACHES.items():
             root = _find(cache, environ)
-            if root and _stands_apart(root, str(project), environ) and _is_used(cache, project):
+            if root and _stands_apart(root, str(project), environ) and _is_used(cache, project, beside):
                 self._lend(name, cache, root)
 
     def home_files(self, home: str, settings: Mapping[str, bytes]) -> dict[str, bytes]:
@@ -135,8 +136,9 @@ def _find(cache: Cache, environ: Environ) -> str | None:
     return None
 
 
-def _is_used(cache: Cache, project: Path) -> bool:
-    patterns = [depth + name for depth in ("", "*/", "*/*/") for name in cache.used_by.split()]
+def _is_used(cache: Cache, project: Path, borrowed: Sequence[Mount]) -> bool:
+    folders = ["", "*/", "*/*/", *(f"{glob.escape(mount.source)}/" for mount in borrowed if mount.mode == "cow")]
+    patterns = [folder + name for folder in folders for name in cache.used_by.split()]
     return not patterns or any(any(glob.iglob(pattern, root_dir=project)) for pattern in patterns)
 
 

@@ -120,8 +120,9 @@ async def open_session(box: Box, environ: Environ, plan: SessionPlan) -> AsyncIt
     backend = load_backend(box.spec.settings.sandbox)
     workspace = Workspace(box.directory, environ)
     lends_caches = backend.LENDS_HOST_FOLDERS and box.spec.settings.caches and not plan.closed
-    caches = PackageCaches(environ, box.project.root, lend=lends_caches)
-    mounts = workspace_mounts(box, workspace, dependencies=not plan.closed) + caches.mounts
+    mounts = workspace_mounts(box, workspace, dependencies=not plan.closed)
+    caches = PackageCaches(environ, box.project.root, lend=lends_caches, beside=mounts)
+    mounts += caches.mounts
     mounts += subscription_mounts(box) if signed_in else ()
     spec = sandbox_spec(box, environ, plan.label, mounts + plan.mounts + (() if plan.closed else user_mounts(box)))
     async with AsyncExitStack() as stack:

@@ -10,8 +10,8 @@ _USERINFO = re.compile(rb"(https?\\?://)[^/\s\"'\0]*@")
 NODE_MODULES_RECORDS = (".modules.yaml", ".package-lock.json", ".yarn-integrity", ".yarn-state.yml")
 # Maven's, Gradle's and pnpm's.
 _NOTE = re.compile(r"(\.lastUpdated|\.properties|/metadata-[^/]+/[^/]+\.bin|/index\.db(-wal)?)$")
-# What pnpm names after a URL, its work in progress, and its packages, which are lent as they are.
-_LEFT_OUT = re.compile(r"\+\+\+[^/]*$|/v11/(tmp|index\.db-shm|files|links)$")
+# What pnpm names after a URL, its work in progress, your other projects, and its packages, which are lent as they are.
+_LEFT_OUT = re.compile(r"\+\+\+[^/]*$|/v11/(tmp|projects|index\.db-shm|files|links)$")
 
 
 def without_passwords(text: bytes) -> bytes:

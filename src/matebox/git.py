@@ -102,21 +102,23 @@ class Git(NamedTuple):
 
     def copy_objects(self, own: str, target: Path, names: Iterable[str]) -> None:
         """Packs some of this repository's objects, which are in the folder `own`, into another's object folder."""
-        self._writing_to(target, own).run(*_PACK, f"{target}/pack/pack", stdin=os.fsencode(lines(names)))
+        self.writing_to(target, own).run(*_PACK, f"{target}/pack/pack", stdin=os.fsencode(lines(names)))
 
     def copy_history(self, own: str, target: Path, revisions: Iterable[str], *options: str) -> None:
         """Likewise with all that these reach. That takes long enough to outlive a box that is stopped."""
-        git, args = self._writing_to(target, own), (*_PACK, *options, "--revs", f"{target}/pack/pack")
-        asked = os.fsencode(lines(revisions))
-        self._checked(args, process.run_detached(git.argv(*args), git.env, seconds=_COPY_SECONDS, stdin=asked))
+        self.writing_to(target, own)._run_long((*_PACK, *options, "--revs", f"{target}/pack/pack"), revisions)
 
     def copy_commits_and_present_files(self, own: str, target: Path, revisions: Iterable[str]) -> None:
         """For a clone that lacks trees, at which git's own packing of a history stops."""
-        listed = self.text(*_LIST, "--objects", "--no-object-names", stdin=lines(revisions).encode())
-        self.copy_objects(own, target, listed.split())
+        listed = self._run_long((*_LIST, "--objects", "--no-object-names"), revisions)
+        self.writing_to(target, own)._run_long((*_PACK, f"{target}/pack/pack"), listed.text.split())
 
-    def _writing_to(self, target: Path, own: str) -> Git:
-        # Git makes its temporary files in the object folder, which therefore must not be the user's.
+    def _run_long(self, args: Sequence[str], given: Iterable[str]) -> Completed:
+        stdin = os.fsencode(lines(given))
+        return self._checked(args, process.run_detached(self.argv(*args), self.env, seconds=_COPY_SECONDS, stdin=stdin))
+
+    def writing_to(self, target: Path, own: str) -> Git:
+        """Keeps git's temporary files, and what a partial clone downloads, out of the user's object folder."""
         return self.with_env(GIT_OBJECT_DIRECTORY=str(target)).also_reading(own)
 
     def also_reading(self, objects: str) -> Git:
@@ -125,19 +127,24 @@ class Git(NamedTuple):
     def is_long(self, revisions: Sequence[str]) -> bool:
         return bool(self.text(*_LIST, f"--skip={LONG_HISTORY}", "--max-count=1", stdin=lines(revisions).encode()))
 
-    def copy_latest(self, own: str, target: Path, revisions: Sequence[str], *, is_partial: bool) -> None:
-        """The latest few of these commits, with all their files."""
+    def latest_of(self, revisions: Sequence[str]) -> list[str]:
+        """The few commits that a box can start with."""
         latest = self.text(*_LIST, "--parents", f"--max-count={_LATEST}", stdin=lines(revisions).encode()).split("\n")
         # Git shows a merge only if it can read each parent, however old.
         parents = [parent for line in latest[:_SHOWN] for parent in line.split()[1:]]
-        self.copy_commits(own, target, [*(line.split()[0] for line in latest), *parents], is_partial=is_partial)
+        return [*(line.split()[0] for line in latest), *parents]
 
-    def copy_commits(self, own: str, target: Path, commits: Sequence[str], *, is_partial: bool = False) -> None:
-        """With those of their files that `target` lacks, and without their parents."""
+    def copy_commits(
+        self, own: str, target: Path, commits: Sequence[str], reader: Git, *, is_partial: bool = False
+    ) -> None:
+        """With those of their files that `target` lacks, and without their parents.
+
+        `reader` is a repository of Matebox's own. If a partial clone looked into `target`, it would download the rest.
+        """
         listing = ("rev-list", *[ALLOW_GAPS] * is_partial, "--objects", "--no-walk", "--stdin")
         found = self.text(*listing, stdin=lines(commits).encode()).split("\n")
-        if not is_partial and any(target.glob("pack/*.idx")):  # A partial clone would download what `target` lacks.
-            there = self.with_env(GIT_OBJECT_DIRECTORY=str(target))
+        if any(target.glob("pack/*.idx")):
+            there = reader.with_env(GIT_OBJECT_DIRECTORY=str(target))
             answers = there.text(
                 "cat-file",
                 "--batch-check=%(rest)",

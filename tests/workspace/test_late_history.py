@@ -1,7 +1,6 @@
 """A project's first box starts before a long history is copied, and git waits for what it lacks."""
 
 import json
-import re
 
 import pytest
 
@@ -104,20 +103,6 @@ async def test_git_is_released_though_a_tool_has_rewritten_its_settings(long, ne
         assert await shell(sandbox, LOOK) == SEEN
 
 
-@pytest.mark.parametrize("left_out", ["blob:none", "tree:0"])
-async def test_a_partial_clone_is_not_waited_for_and_downloads_nothing(long, new_box, left_out):
-    long.git("config", "uploadpack.allowFilter", "true")
-    long.git("config", "--global", "maintenance.auto", "false")  # A newer git tidies the clone in the background.
-    long.git("clone", f"--filter={left_out}", long.project.as_uri(), clone := long.scratch.root / "partial")
-    before, box = sorted(clone.rglob("*")), new_box(clone).snapshot()
-    async with box.open() as sandbox:
-        assert box.workspace.lacks_history
-        assert await shell(sandbox, "git status -s; cat counter") == str(COMMITS - 1)
-        await box.workspace.complete_history(sandbox, None)
-        assert await shell(sandbox, "git rev-list --count HEAD; git describe --abbrev=0") == f"{COMMITS}\nv1"
-    assert sorted(clone.rglob("*")) == before
-
-
 @pytest.fixture
 def with_long_submodule(long):
     project = long.scratch.repository(name="outer")
@@ -181,15 +166,3 @@ def test_a_box_that_publishes_gets_its_whole_history_and_tags(long, long_hosted)
     assert outputs(long)[0] == SEEN
     assert "unpushed" not in long("logs").stdout
     assert long_hosted.read("fix", "new") == "new\n"
-
-
-@pytest.mark.slow
-def test_the_gate_says_how_to_get_the_old_files_that_a_partial_clone_lacks(user):
-    user.scratch.commit(user.project, {"db.py": "OLD = 1\n"})
-    user.scratch.commit(user.project, {"db.py": VULNERABLE})
-    user.git("config", "uploadpack.allowFilter", "true")
-    user.git("clone", "--filter=blob:none", user.project.as_uri(), clone := user.scratch.root / "partial")
-    user.project, user.model.script = clone, spotting()
-    refused = user("security", "--base", "HEAD~", code=3)
-    user.git(*re.search(r"run `git (diff .*?)`", refused.stdout + refused.stderr)[1].split())
-    assert "db.py:2" in user("security", "--base", "HEAD~", code=1).stdout

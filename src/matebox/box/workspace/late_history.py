@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from matebox.box.workspace import manifest, refs
 from matebox.box.workspace.checkout import Checkout
-from matebox.box.workspace.store import add_history, add_latest_if_long, borrowed_by
+from matebox.box.workspace.store import add_commits, add_history, add_latest_if_long, borrowed_by
 from matebox.box.workspace.tags import Tags, load_tags, read_tags, save_tags
 from matebox.errors import MateboxError, ServiceError
 from matebox.git import Git
@@ -31,7 +31,7 @@ class _Copy(NamedTuple):
 
 def store_or_owe(store: Path, checkout: Checkout, commit: str, repository: Git, path: str) -> Tags:
     """The history of the workspace's repository at `path`. Of a long one, the older commits and the tags are owed."""
-    if not add_latest_if_long(store, checkout, commit):
+    if not add_latest_if_long(store, checkout, commit, repository):
         return add_history(store, checkout, commit, repository)
     copies = _copies(repository.directory) | {path: _Copy(str(checkout.root), commit)}
     write_files(str(repository.directory), {_COPIES: json.dumps(copies)})
@@ -60,9 +60,9 @@ def settle(git_dir: Path) -> None:
 def store_files_of(repository: Git, root: Path, commit: str, environ: Environ) -> None:
     """One older commit with its files, ahead of the rest. A partial clone may have downloaded them only lately."""
     git_dir = repository.directory
-    checkout, target = Checkout(root, environ, git_dir, compare=False), borrowed_by(git_dir)[0] / "objects"
+    checkout = Checkout(root, environ, git_dir, compare=False)
     if checkout.is_partial or "" in _copies(git_dir):
-        checkout.git.copy_commits(f"{checkout.common}/objects", target, [commit], is_partial=checkout.is_partial)
+        add_commits(borrowed_by(git_dir)[0], checkout, [commit], repository)
 
 
 def store_the_rest(repository: Git, environ: Environ, fetch: Callable[[], object] | None) -> bool:

@@ -72,15 +72,21 @@ def _add_history(store: Path, checkout: Checkout, commit: str, repository: Git) 
     return tags
 
 
-def add_latest_if_long(store: Path, checkout: Checkout, commit: str) -> bool:
+def add_latest_if_long(store: Path, checkout: Checkout, commit: str, repository: Git) -> bool:
     """If much history is missing, stores just enough for a box to start, and returns True."""
     if (store / "tips" / commit).exists():
         return False
     if not checkout.git.is_long(unstored := _unstored(store, commit)):
         return False
     (store / "objects/pack").mkdir(exist_ok=True)
-    checkout.git.copy_latest(f"{checkout.common}/objects", store / "objects", unstored, is_partial=checkout.is_partial)
+    add_commits(store, checkout, checkout.git.latest_of(unstored), repository)
     return True
+
+
+def add_commits(store: Path, checkout: Checkout, commits: list[str], repository: Git) -> None:
+    """With their files, and without their parents."""
+    own = f"{checkout.common}/objects"
+    checkout.git.copy_commits(own, store / "objects", commits, repository, is_partial=checkout.is_partial)
 
 
 def _unstored(store: Path, commit: str) -> list[str]:

@@ -25,7 +25,7 @@ def begin_seed(mirror: Git, root: Path, remote_name: str) -> None:
             if _is_whole(checkout) and not checkout.is_long([tip]):
                 _copy_history(checkout, mirror, tip)
                 return
-            checkout.copy_commits(objects_directory(str(root)), mirror.directory / "objects", [tip])
+            checkout.copy_commits(objects_directory(str(root)), mirror.directory / "objects", [tip], mirror)
             with open_latest(mirror) as latest:
                 write_files(str(latest.directory), {SEED: f"{tip}\n", "shallow": f"{tip}\n"})
             write_files(str(mirror.directory), {_SOURCE: f"{tip} {root.absolute()}"})

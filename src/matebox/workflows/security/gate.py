@@ -75,7 +75,8 @@ class Gate:
         subject = (
             self._pull.subject() if self._pull else subjects.in_checkout(self._project, request.base, self._environ)
         )
-        rules = read_rules(subject.base, request.config_path, fail_on=request.fail_on, model=request.model)
+        with subject.reading_base() as base:
+            rules = read_rules(base, request.config_path, fail_on=request.fail_on, model=request.model)
         report.fail_on, report.base_sha = rules.fail_on, subject.start
         with new_box(self._project, self._config, None, TITLE) as box:
             change, tree, head = self._copy(subject, rules, box)

@@ -1,6 +1,10 @@
 """What is being judged: the user's checkout, a pull request, or an entry in a merge queue."""
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -15,6 +19,7 @@ from matebox.gateway.git.forge_remote import forge_token, mirror_of
 from matebox.gateway.git.mirror import Found, Mirror
 from matebox.gateway.git.remote import Remote
 from matebox.git import Git
+from matebox.guest.workspace_files import objects_directory
 from matebox.policy.authority import GHOST, Account
 from matebox.process import Environ
 
@@ -75,6 +80,16 @@ class Subject(NamedTuple):
     head: str | None = None
     """None for the checkout, uncommitted edits included."""
     lacks_history: bool = False
+
+    @contextmanager
+    def reading_base(self) -> Iterator[CommitFiles]:
+        """A partial clone downloads the files that it lacks, and they must not end up in the user's checkout."""
+        if self.head:
+            yield self.base
+            return
+        git = self.base.git
+        with TemporaryDirectory() as downloads:
+            yield self.base._replace(git=git.writing_to(Path(downloads), objects_directory(str(git.directory))))
 
 
 def name_pull(text: str | None, project: Project, environ: Environ) -> Target:

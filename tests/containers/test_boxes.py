@@ -60,11 +60,20 @@ def test_nothing_is_left_after_the_supervisor_and_the_client_are_killed(user, mo
 
 
 # The engine finishes making a container even though whoever asked for it has died, and nobody starts it.
+# That happens just after the first attempt to remove it, and the next attempt waits for the lock.
 KILLED_EARLY = """#!/bin/sh
-case "$*" in run*--interactive*) shift ;; *) exec {docker} "$@" ;; esac
-for argument; do shift; [ "$argument" = --sig-proxy=false ] || set -- "$@" "$argument"; done
-(sleep 0.5; {docker} create "$@" && touch {made}) </dev/null >/dev/null 2>&1 &
-kill -KILL {victims}
+case "$*" in
+run*--interactive*)
+    shift
+    for argument; do shift; [ "$argument" = --sig-proxy=false ] || set -- "$@" "$argument"; done
+    printf '%s\\0' "$@" > {made}.asked
+    kill -KILL {victims} ;;
+rm*)
+    exec 9> {made}.lock && flock 9
+    {docker} "$@"
+    [ -e {made} ] || {{ xargs -0 {docker} create < {made}.asked >/dev/null && touch {made}; }} ;;
+*) exec {docker} "$@" ;;
+esac
 """
 
 

@@ -7,7 +7,7 @@ import signal
 import subprocess
 import threading
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
@@ -65,14 +65,23 @@ def start(argv: Argv, *, env: Environ, **options: Any) -> subprocess.Popen[bytes
         raise _cannot_start(argv, error) from error
 
 
-@contextmanager
-def run_if_killed(argv: Argv, *, env: Environ) -> Iterator[None]:
+def run_if_killed(argv: Argv, *, env: Environ) -> AbstractContextManager[object]:
     """Runs the program if this process dies inside the block. Until then only a shell waits, on a pipe."""
-    waiting = ["/bin/sh", "-c", 'read -r over || exec "$@"', "sh", *argv]
+    return _waiting_shell('exec "$@"', argv, env, start_new_session=True)
+
+
+def group_that_ends_if_killed() -> AbstractContextManager[int]:
+    """A process group for children to join. They are killed if this process dies inside the block."""
+    return _waiting_shell("kill -s KILL 0", (), {}, process_group=0)
+
+
+@contextmanager
+def _waiting_shell(script: str, arguments: Argv, env: Environ, **options: Any) -> Iterator[int]:
+    waiting = ["/bin/sh", "-c", f"read -r over || {script}", "sh", *arguments]
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    shell = start(waiting, env=env, cwd="/", stdin=subprocess.PIPE, start_new_session=True, **quiet)
+    shell = start(waiting, env=env, cwd="/", stdin=subprocess.PIPE, **quiet, **options)
     try:
-        yield
+        yield shell.pid
     finally:
         shell.communicate(b"\n")
 

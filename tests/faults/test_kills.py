@@ -28,7 +28,10 @@ def struck(user, striker, *args):
     """Runs a command under fire, and says whether it claimed success."""
     with user.start(*args) as running:
         striker.during(running.pid, lambda: running.poll() is not None)
-        said = "".join(running.communicate(timeout=90))
+        try:
+            said = "".join(running.communicate(timeout=90))
+        finally:
+            running.kill()
     print(f"matebox {args[0]} ended with {running.returncode}:", said, sep="\n")
     assert running.returncode in (0, -signal.SIGKILL) or is_explained(running.returncode, said), user.bug_logs()
     striker.leaves_nothing_running()

@@ -12,7 +12,7 @@ from functools import partial
 from importlib.machinery import SourceFileLoader
 from typing import BinaryIO
 
-from matebox.process import Environ
+from matebox.process import Environ, group_that_ends_if_killed
 from matebox.sandbox import interior, layout, seccomp
 from matebox.sandbox.backend import Sandbox, SandboxSpec
 from matebox.sandbox.bwrap_argv import File, options
@@ -55,8 +55,12 @@ async def start(spec: SandboxSpec, environ: Environ, *, shortcut: bool = True) -
             info = stack.enter_context(os.fdopen(reading, "rb"))
             arguments = inherited.holding(_arguments(spec, plan, inherited, inherited.add(writing)))
             argv = [*limiter.prefix, bwrap, "--args", str(arguments), *shim]
-            launch = carry(argv, env=limiter.env, explain=partial(explain, bwrap), pass_fds=inherited.fds)
+            # If bubblewrap or this process dies in the first moments, bubblewrap's child waits for it for ever.
+            starting = stack.enter_context(ExitStack())
+            group = starting.enter_context(group_that_ends_if_killed())
+            launch = carry(argv, env=limiter.env, explain=partial(explain, bwrap), pass_fds=inherited.fds, group=group)
             carrier = await stack.enter_async_context(launch)
+            carrier.link.on_greeting = starting.close
         # The limits are set while the shim starts, so they cost no time.
         confined = asyncio.get_running_loop().run_in_executor(None, _confine, limiter, info)
         stack.push_async_callback(asyncio.wait, [confined])

@@ -15,6 +15,7 @@ from matebox.policy.text import one_line
 from matebox.sandbox.link import Link
 
 _GRACE_SECONDS = 5
+_LOOK_SECONDS = 0.5
 _MAX_COMPLAINT = 600
 
 
@@ -56,11 +57,27 @@ class Carrier:
         return ServiceError(f"the sandbox ended unexpectedly{complaint and ': '}{complaint}", hint=hint)
 
 
+async def _end_failed_start(child: subprocess.Popen[bytes], group: int, link: Link) -> None:
+    while not link.greeted:
+        if child.poll() is not None:
+            process.kill_group(group)
+            return
+        await asyncio.sleep(_LOOK_SECONDS)
+
+
 @asynccontextmanager
 async def carry(
-    argv: process.Argv, *, env: process.Environ, explain: Callable[[str], ServiceError], pass_fds: Sequence[int] = ()
+    argv: process.Argv,
+    *,
+    env: process.Environ,
+    explain: Callable[[str], ServiceError],
+    pass_fds: Sequence[int] = (),
+    group: int | None = None,
 ) -> AsyncIterator[Carrier]:
-    """Starts the program and waits for nothing. `explain` turns the stderr of a failed start into an error."""
+    """Starts the program and waits for nothing. `explain` turns the stderr of a failed start into an error.
+
+    With a process `group`, the program joins that, and all of it is killed if the program ends before the greeting.
+    """
     loop = asyncio.get_running_loop()
     carrier = Carrier(explain)
     ours, theirs = socket.socketpair()
@@ -69,7 +86,7 @@ async def carry(
             for buffer in (socket.SO_SNDBUF, socket.SO_RCVBUF):  # macOS gives each 8 kB.
                 end.setsockopt(socket.SOL_SOCKET, buffer, 2 * frames.WINDOW)
         # A parent-death signal follows the thread that forked, so this must be the loop's own and not a worker.
-        # The new session keeps the terminal's Ctrl-C away until the work has been saved.
+        # A group of its own keeps the terminal's Ctrl-C away until the work has been saved.
         child = process.start(
             argv,
             env=env,
@@ -78,9 +95,11 @@ async def carry(
             stdout=theirs,
             stderr=subprocess.PIPE,
             pass_fds=pass_fds,
-            start_new_session=True,
+            start_new_session=not group,
+            process_group=group,
         )
         theirs.close()
+        watch = group and loop.create_task(_end_failed_start(child, group, carrier.link))
         try:
             complaints, _ = await loop.connect_read_pipe(lambda: carrier.stderr, child.stderr)
             await loop.connect_accepted_socket(lambda: carrier.link, ours)
@@ -96,5 +115,7 @@ async def carry(
             if failed_to_start:
                 raise await carrier.failure()
         finally:
+            if watch:
+                watch.cancel()
             child.kill()
             carrier.code = child.wait()

@@ -17,6 +17,6 @@ recover(Project(Path(sys.argv[1]), bool(sys.argv[2])), Path(sys.argv[3]), os.env
 """
 
 
-def guarded(project: Project, box_dir: Path, environ: Environ) -> AbstractContextManager[None]:
+def guarded(project: Project, box_dir: Path, environ: Environ) -> AbstractContextManager[object]:
     arguments = (str(project.root), "1" * project.is_repository, str(box_dir))
     return process.run_if_killed([sys.executable, "-P", "-c", _RECOVER, *arguments], env=environ)

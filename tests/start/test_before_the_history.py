@@ -3,7 +3,7 @@
 import pytest
 
 from matebox.demo.model import Bash, Hang
-from support.long_history import COMMITS, LOOK, SEEN, WHOLE_HISTORY
+from support.long_history import COMMITS, LOOK, SEEN, WHOLE_HISTORY, git_after
 from support.starting import PUSH, commit, does, once, outputs
 from support.user import eventually
 
@@ -161,10 +161,8 @@ def test_the_agent_is_told_why_git_takes_long(long, long_hosted, held):
 
 def test_one_failed_fetch_does_not_end_the_run(long, long_hosted):
     long.git("update-ref", "-d", "refs/remotes/origin/main")  # So that the remote has to send the history.
-    (folder := long.scratch.root / "bin").mkdir()
-    failing = f'case "$GIT_DIR $*" in {WHOLE_HISTORY}) mkdir {folder}/failed && exit 128 ;; esac 2>/dev/null'
-    (folder / "git").write_text(f'#!/bin/sh\n{failing}\nexec /usr/bin/git "$@"\n')
-    (folder / "git").chmod(0o755)
+    failed = long.scratch.root / "failed"
+    failing = f'case "$GIT_DIR $*" in {WHOLE_HISTORY}) mkdir {failed} && exit 128 ;; esac 2>/dev/null'
     long.model.script = does(LOOK)
-    once(long, "--branch", "fix", "--no-pr", env={"PATH": f"{folder}:{long.environ['PATH']}"})
-    assert (outputs(long), (folder / "failed").exists()) == ([SEEN], True)
+    once(long, "--branch", "fix", "--no-pr", env=git_after(long, failing))
+    assert (outputs(long), failed.exists()) == ([SEEN], True)

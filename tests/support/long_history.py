@@ -37,14 +37,19 @@ def long_hosted(long, github):
     return repository
 
 
+def git_after(user, script):
+    """An environment whose `git` runs a line of shell first."""
+    (folder := user.scratch.root / "bin").mkdir()
+    (folder / "git").write_text(f'#!/bin/sh\n{script}\nexec /usr/bin/git "$@"\n')
+    (folder / "git").chmod(0o755)
+    return {"PATH": f"{folder}:{user.environ['PATH']}"}
+
+
 @pytest.fixture
 def held(user):
     """An environment in which no whole history is copied or fetched until `held.release()`."""
-    (folder := user.scratch.root / "bin").mkdir()
+    reached = user.scratch.root / "reached"
     with (user.scratch.root / "gate").open("w") as gate:
-        waiting = f'case "$GIT_DIR $*" in {WHOLE_HISTORY}) touch {folder}/reached; flock {gate.name} true ;; esac'
-        (folder / "git").write_text(f'#!/bin/sh\n{waiting}\nexec /usr/bin/git "$@"\n')
-        (folder / "git").chmod(0o755)
+        waiting = f'case "$GIT_DIR $*" in {WHOLE_HISTORY}) touch {reached}; flock {gate.name} true ;; esac'
         fcntl.flock(gate, fcntl.LOCK_EX)
-        env = {"PATH": f"{folder}:{user.environ['PATH']}"}
-        yield SimpleNamespace(env=env, release=gate.close, is_reached=(folder / "reached").exists)
+        yield SimpleNamespace(env=git_after(user, waiting), release=gate.close, is_reached=reached.exists)

@@ -6,7 +6,7 @@ import pytest
 
 from matebox.box.workspace import prepare_commit
 from matebox.demo.model import Bash
-from support.long_history import COMMITS, LOOK, SEEN
+from support.long_history import COMMITS, LOOK, SEEN, git_after
 from support.mates import answer
 from support.sandboxes import shell
 from support.scratch import write
@@ -146,14 +146,10 @@ def test_a_short_history_is_stored_at_once(user, new_box):
 
 
 def test_a_history_that_cannot_be_copied_fails_the_run_and_loses_no_work(long):
-    (broken := long.scratch.root / "bin").mkdir()
     acted = f"until [ -e {long.state}/boxes/*/sandboxes/main/workspace/acted ]; do sleep 0.05; done"
-    (broken / "git").write_text(
-        f'#!/bin/sh\ncase "$*" in *pack-objects*--revs*) {acted}; exit 1 ;; esac\nexec /usr/bin/git "$@"\n'
-    )
-    (broken / "git").chmod(0o755)
+    broken = git_after(long, f'case "$*" in *pack-objects*--revs*) {acted}; exit 1 ;; esac')
     long.model.script = does("touch acted; git tag > tags && touch wrong")
-    result = long.result("run", "go", env={"PATH": f"{broken}:{long.environ['PATH']}"}, code=3)
+    result = long.result("run", "go", env=broken, code=3)
     assert "cannot copy the history" in result["reason"]
     long("apply")
     assert [(long.project / name).exists() for name in ("acted", "wrong")] == [True, False]

@@ -25,7 +25,6 @@ class Workbench:
         self.folder = folder
         self.objects = folder / "objects"
         self.git = self.lend_to(repository)
-        self._lacks_history = late_history.is_owed(repository.directory)
 
     def lend_to(self, git: Git) -> Git:
         """The same git with its own settings, reading and writing objects here."""
@@ -115,7 +114,8 @@ class Workbench:
         known = [f"^{checkout.head}"] if checkout.head else []
         prefix = self.new_path()
         git, revisions = self.lend_to(checkout.git), lines([*oids, *known])
-        if self._lacks_history and git.attempt("rev-list", "--quiet", "--stdin", stdin=revisions).code:
+        lacks_history = late_history.is_owed(self.git.directory)
+        if lacks_history and git.attempt("rev-list", "--quiet", "--stdin", stdin=revisions).code:
             raise ServiceError(
                 "nothing was changed: the box builds on commits that neither it nor your checkout has fetched yet",
                 hint="run `git fetch`, or `matebox resume`, and apply again",

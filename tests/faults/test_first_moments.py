@@ -3,6 +3,7 @@
 import psutil
 import pytest
 
+from support.sandboxes import running, shell
 from support.scratch import require
 from support.strikes import is_alive, is_explained
 from support.user import eventually
@@ -21,3 +22,9 @@ def test_a_kill_as_the_sandbox_starts_ends_the_run_and_leaves_nothing(user, vict
     assert is_explained(done.returncode, done.stdout + done.stderr)
     child = int((folder / "child").read_text())
     eventually(lambda: not any(each.pid == child and is_alive(each) for each in psutil.process_iter()))
+
+
+async def test_the_box_leaves_the_session_that_bubblewrap_shares_with_its_starter(scratch):
+    """That session may have the user's terminal. One whose leader is outside the box shows as 0."""
+    async with running(scratch) as sandbox:
+        assert await shell(sandbox, "cut -d ' ' -f 6 /proc/1/stat") == "1"
